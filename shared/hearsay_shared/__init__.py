@@ -1,0 +1,1 @@
+"""What the model and the services both need: posts, threads, scores and file readers."""

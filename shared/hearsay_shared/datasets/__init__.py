@@ -1,0 +1,1 @@
+"""Readers for labeled collections of threads."""

@@ -1,0 +1,77 @@
+"""The files of a folder or of a tar archive, read alike. Nothing is ever unpacked to disk."""
+
+import lzma
+import os
+import tarfile
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path, PurePosixPath
+
+from hearsay_shared.errors import HearsayError
+
+MAX_FILE_BYTES = 1_000_000
+
+Parts = tuple[str, ...]
+_DAMAGE = (tarfile.TarError, EOFError, zlib.error, lzma.LZMAError, OSError)
+
+
+def read_files(path: Path, wanted: Callable[[Parts], bool]) -> Iterator[tuple[Parts, bytes]]:
+    """Yield the path and the content of each wanted file, or raise HearsayError.
+
+    A file longer than MAX_FILE_BYTES comes cut just past that limit.
+    """
+    try:
+        yield from _read_folder(path, wanted) if path.is_dir() else _read_archive(path, wanted)
+    except OSError as error:
+        raise HearsayError(f"cannot read {error.filename or path}: {error.strerror}") from error
+
+
+def _read_folder(root: Path, wanted: Callable[[Parts], bool]) -> Iterator[tuple[Parts, bytes]]:
+    def fail(error: OSError) -> None:
+        raise error
+
+    visited = set()
+    for name, folders, files in os.walk(root.resolve(), onerror=fail, followlinks=True):
+        folder = Path(name)
+        real = folder.resolve()
+        if real in visited:  # Links can form a loop.
+            folders.clear()
+            continue
+        visited.add(real)
+        for file in files:
+            if wanted(parts := (*folder.parts, file)):
+                with (folder / file).open("rb") as content:
+                    yield parts, content.read(MAX_FILE_BYTES + 1)
+
+
+def _read_archive(path: Path, wanted: Callable[[Parts], bool]) -> Iterator[tuple[Parts, bytes]]:
+    with path.open("rb") as file:
+        try:
+            try:
+                archive = tarfile.open(fileobj=file)  # noqa: SIM115 (the file is closed above)
+            except tarfile.ReadError as error:
+                raise HearsayError(
+                    f"{path} is not a data set: expected a PHEME folder or tar archive"
+                ) from error
+            _read_to_end(archive)
+            for member in archive:
+                parts = PurePosixPath(member.name).parts
+                if member.isfile() and wanted(parts) and (content := archive.extractfile(member)):
+                    yield parts, content.read(MAX_FILE_BYTES + 1)
+            _check_end_marker(archive)
+        except _DAMAGE as error:
+            raise HearsayError(f"{path} is cut off or damaged; download it again") from error
+
+
+def _read_to_end(archive: tarfile.TarFile) -> None:
+    """Have the decompressor check the whole file, which is far quicker than parsing it."""
+    start = archive.fileobj.tell()
+    while archive.fileobj.read(1 << 20):
+        pass
+    archive.fileobj.seek(start)
+
+
+def _check_end_marker(archive: tarfile.TarFile) -> None:
+    """tarfile stops without a word at a header that is broken or absent."""
+    if archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+        raise tarfile.ReadError("no end-of-archive marker")

@@ -1,0 +1,20 @@
+"""The two ways in which input can be wrong. Any other exception is a bug or an outage."""
+
+from msgspec import Struct
+
+
+class HearsayError(Exception):
+    """A command cannot go on. The message is one line that names the cause."""
+
+
+class BadRecordError(ValueError):
+    """One record cannot be used. It becomes a dead letter, and its neighbors go on."""
+
+
+class DeadLetter(Struct, frozen=True):
+    """A refused record. `location` tells it from others with the same bytes."""
+
+    stage: str
+    location: str
+    reason: str
+    payload: bytes

@@ -1,0 +1,1 @@
+"""Parsers that turn one outside record into a post."""

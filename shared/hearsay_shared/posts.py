@@ -1,0 +1,90 @@
+"""A post and its author, in a form that every stage and Postgres can take."""
+
+import re
+from datetime import UTC, datetime
+
+from msgspec import Struct
+
+from hearsay_shared.errors import BadRecordError
+
+MAX_NAME_LENGTH = 256
+MAX_TEXT_LENGTH = 100_000
+MAX_COUNT = 2**63 - 1
+EARLIEST = datetime(1970, 1, 1, tzinfo=UTC)
+LATEST = datetime(2200, 1, 1, tzinfo=UTC)
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def storable(text: str) -> str:
+    """Replace NUL and lone surrogates, which occur in real posts and which Postgres refuses."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def check_text(field: str, text: str | None, limit: int = MAX_NAME_LENGTH) -> None:
+    """Raise BadRecordError unless the text can be stored."""
+    if text is None:
+        return
+    if len(text) > limit:
+        raise BadRecordError(f"{field} is longer than {limit:,} characters")
+    if _UNSTORABLE.search(text):
+        raise BadRecordError(f"{field} holds a NUL or a lone surrogate")
+
+
+def is_plausible(time: datetime) -> bool:
+    return time.tzinfo is not None and EARLIEST <= time < LATEST
+
+
+def _check_time(field: str, time: datetime | None) -> None:
+    if time is not None and not is_plausible(time):
+        raise BadRecordError(f"{field} needs a time zone and a year from 1970 to 2199")
+
+
+class Author(Struct, frozen=True, omit_defaults=True):
+    """A profile as it stood when the post was collected. Any field can be unknown."""
+
+    id: str | None = None
+    handle: str | None = None
+    followers: int | None = None
+    friends: int | None = None
+    favorites: int | None = None
+    created_at: datetime | None = None
+    verified: bool | None = None
+    has_location: bool | None = None
+
+    def __post_init__(self) -> None:
+        check_text("the author's id", self.id)
+        check_text("the author's handle", self.handle)
+        _check_time("the account's creation time", self.created_at)
+        for count in (self.followers, self.friends, self.favorites):
+            if count is not None and not 0 <= count <= MAX_COUNT:
+                raise BadRecordError("a count in the author's profile is out of range")
+
+
+class Post(Struct, frozen=True):
+    """A thread's source, whose id is the thread's id, or one of its replies."""
+
+    id: str
+    thread_id: str
+    text: str
+    posted_at: datetime
+    parent_id: str | None = None
+    author: Author = Author()
+
+    def __post_init__(self) -> None:
+        if not self.id or not self.thread_id:
+            raise BadRecordError("the post's id or its thread's id is empty")
+        check_text("the post's id", self.id)
+        check_text("the thread's id", self.thread_id)
+        check_text("the parent's id", self.parent_id)
+        check_text("the text", self.text, MAX_TEXT_LENGTH)
+        _check_time("the posting time", self.posted_at)
+
+    @property
+    def is_source(self) -> bool:
+        return self.id == self.thread_id
+
+
+def posting_order(post: Post) -> tuple[datetime, str]:
+    """A sort key. The id breaks ties, so that the order of arrival never matters."""
+    return post.posted_at, post.id

@@ -1,0 +1,108 @@
+"""A score with its explanation, and what a reader must know about the model that gave it.
+
+An `effect` is signed, in log-odds of rumor. An `attention` is a share from 0 to 1.
+"""
+
+import hashlib
+from collections.abc import Iterable
+from enum import StrEnum
+
+from msgspec import Struct
+
+_DIGEST_BYTES = 6
+
+
+class Unit(StrEnum):
+    COUNT = "count"
+    DAYS = "days"
+    FLAG = "flag"
+    NUMBER = "number"
+
+
+class Feature(Struct, frozen=True):
+    name: str
+    label: str
+    unit: Unit = Unit.NUMBER
+
+
+class Tokens(StrEnum):
+    """What a leg attends over."""
+
+    POSTS = "posts"
+    FEATURES = "features"
+
+
+class LegSpec(Struct, frozen=True):
+    """A leg's matrix has one row for each post. Only a leg over features names its columns."""
+
+    name: str
+    label: str
+    tokens: Tokens
+    columns: int
+    features: tuple[Feature, ...] = ()
+
+
+class TrainingData(Struct, frozen=True):
+    dataset: str
+    events: dict[str, int]
+    """How many threads came from each event."""
+    held_out: tuple[str, ...]
+    thread_digests: bytes
+    """Hashes of the threads' ids: enough to recognize a thread, and no copy of the data."""
+
+    @staticmethod
+    def digest(thread_ids: Iterable[str]) -> bytes:
+        return b"".join(sorted(map(_digest, thread_ids)))
+
+    def unseen(self, thread_ids: Iterable[str]) -> set[str]:
+        """Those of the threads that the model was not trained on."""
+        starts = range(0, len(self.thread_digests), _DIGEST_BYTES)
+        seen = {self.thread_digests[start : start + _DIGEST_BYTES] for start in starts}
+        return {thread_id for thread_id in thread_ids if _digest(thread_id) not in seen}
+
+
+def _digest(thread_id: str) -> bytes:
+    return hashlib.blake2b(thread_id.encode(), digest_size=_DIGEST_BYTES).digest()
+
+
+class ModelInfo(Struct, frozen=True):
+    version: str
+    threshold: float
+    legs: tuple[LegSpec, ...]
+    training: TrainingData
+
+
+class LegEffect(Struct, frozen=True, gc=False):
+    leg: str
+    attention: float
+    effect: float
+
+
+class FeatureEffect(Struct, frozen=True, gc=False):
+    leg: str
+    feature: str
+    value: float | None
+    """The source's value, or None if it is missing."""
+    reply_mean: float | None
+    attention: float
+    effect: float
+
+
+class PostEffect(Struct, frozen=True, gc=False):
+    post_id: str
+    attention: float | None
+    """None if no leg of the model attends over posts."""
+    effect: float
+
+
+class Score(Struct, frozen=True):
+    """`baseline` plus the legs' effects, or plus the posts', is the log-odds of `p_rumor`."""
+
+    p_rumor: float
+    p_true: float
+    p_false: float
+    p_unverified: float
+    baseline: float
+    legs: list[LegEffect]
+    features: list[FeatureEffect]
+    posts: list[PostEffect]
