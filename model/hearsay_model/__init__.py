@@ -1,0 +1,1 @@
+"""The attention network: features, training, scores and effects. It needs no service."""

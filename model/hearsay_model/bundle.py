@@ -1,0 +1,120 @@
+"""A trained model on disk: a folder with `settings.json` and `weights.safetensors`."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from hearsay_shared.errors import HearsayError
+from hearsay_shared.scores import LegSpec, ModelInfo, TrainingData
+
+FORMAT = 1
+SHIPPED = Path(__file__).with_name("shipped")
+SETTINGS_FILE = "settings.json"
+WEIGHTS_FILE = "weights.safetensors"
+
+
+class Replies(StrEnum):
+    """How replies become vectors. A source always goes through the transformer."""
+
+    WORD_PIECES = "word-pieces"
+    TRANSFORMER = "transformer"
+
+
+class EncoderSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    name: str = "sentence-transformers/all-MiniLM-L6-v2"
+    revision: str | None = None
+    replies: Replies = Replies.WORD_PIECES
+
+
+class NetworkSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    width: Annotated[int, Meta(ge=2, le=1024, multiple_of=2)] = 32
+    heads: Annotated[int, Meta(ge=1)] = 2
+    layers: Annotated[int, Meta(ge=0, le=24)] = 2
+
+    def __post_init__(self) -> None:
+        if self.width % self.heads:
+            raise ValueError("the width must be a multiple of the number of heads")
+
+
+class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
+    """How the weights were fitted."""
+
+    seed: int = 0
+    epochs: int = 6
+    batch_size: int = 64
+    learning_rate: float = 2e-3
+    weight_decay: float = 0.1
+    dropout: float = 0.3
+    veracity_weight: float = 0.3
+
+
+class BundleSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    format: int
+    threshold: Annotated[float, Meta(ge=0, le=1)]
+    encoder: EncoderSettings
+    network: NetworkSettings
+    recipe: Recipe
+    weights_sha256: str
+    legs: Annotated[tuple[LegSpec, ...], Meta(min_length=1)]
+    training: TrainingData
+
+
+@dataclass(frozen=True)
+class Bundle:
+    settings: BundleSettings
+    weights: bytes
+    version: str
+    """A hash of the settings, and through them of the weights."""
+
+    @classmethod
+    def of(cls, settings: BundleSettings, weights: bytes) -> "Bundle":
+        return cls(settings, weights, _version(msgspec.json.decode(msgspec.json.encode(settings))))
+
+    @classmethod
+    def load(cls, folder: Path | str | None = None) -> "Bundle":
+        """Read and verify a bundle, by default the shipped one, or raise HearsayError."""
+        folder = Path(folder or SHIPPED)
+        if not folder.is_dir():
+            raise HearsayError(f"there is no model at {folder}: expected a folder")
+        damaged = f"the model at {folder} is damaged"
+        try:
+            document = json.loads((folder / SETTINGS_FILE).read_bytes())
+            weights = (folder / WEIGHTS_FILE).read_bytes()
+            if (found := msgspec.convert(document, _Header).format) != FORMAT:
+                raise HearsayError(
+                    f"the model at {folder} has format {found}, and this Hearsay reads {FORMAT}"
+                )
+            settings = msgspec.convert(document, BundleSettings)
+        except OSError as error:
+            raise HearsayError(f"{damaged}: {error.strerror}: {error.filename}") from error
+        except (ValueError, msgspec.ValidationError) as error:
+            raise HearsayError(f"{damaged}: {SETTINGS_FILE}: {error}") from error
+        if hashlib.sha256(weights).hexdigest() != settings.weights_sha256:
+            raise HearsayError(f"{damaged}: {WEIGHTS_FILE} does not match its checksum")
+        return cls(settings, weights, _version(document))
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / WEIGHTS_FILE).write_bytes(self.weights)
+        document = msgspec.json.format(msgspec.json.encode(self.settings))
+        (folder / SETTINGS_FILE).write_bytes(document + b"\n")
+
+    @property
+    def info(self) -> ModelInfo:
+        settings = self.settings
+        return ModelInfo(self.version, settings.threshold, settings.legs, settings.training)
+
+
+class _Header(Struct):
+    format: int
+
+
+def _version(document: object) -> str:
+    """Hash the settings as written, so that neither layout nor a later default changes it."""
+    return hashlib.sha256(json.dumps(document, sort_keys=True).encode()).hexdigest()[:12]

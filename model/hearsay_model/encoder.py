@@ -1,0 +1,73 @@
+"""Text to vectors: a sentence transformer, and the far cheaper mean of its word-piece vectors."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from sentence_transformers import SentenceTransformer
+from tokenizers import Tokenizer
+from torch.nn import functional
+from transformers.utils import logging as transformers_logging
+
+from hearsay_model.bundle import EncoderSettings, Replies
+from hearsay_shared.errors import HearsayError
+
+
+class Encoder:
+    """Loading downloads the transformer once; after that it needs no network."""
+
+    def __init__(self, settings: EncoderSettings, device: torch.device) -> None:
+        self._replies = settings.replies
+        self._transformer = _load(settings, device)
+        network = self._transformer[0].auto_model
+        self.revision: str | None = network.config._commit_hash
+        self._word_pieces: torch.Tensor = network.get_input_embeddings().weight.detach()
+        # A copy, since the transformer leaves padding switched on in its own.
+        self._tokenizer = Tokenizer.from_str(self._transformer.tokenizer.backend_tokenizer.to_str())
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        self._columns = self._transformer.get_embedding_dimension() or 0
+        if self._replies is Replies.WORD_PIECES:
+            self._columns = max(self._columns, self._word_pieces.shape[1])
+
+    def encode(self, texts: Sequence[str], is_source: Sequence[bool]) -> NDArray[np.float32]:
+        """One vector of length 1 for each text, padded with zeros if the two kinds differ."""
+        vectors = np.zeros((len(texts), self._columns), dtype=np.float32)
+        deep = np.array(is_source, dtype=np.bool_) | (self._replies is Replies.TRANSFORMER)
+        for chosen, embed in ((deep, self._transform), (~deep, self._average_word_pieces)):
+            if chosen.any():
+                part = embed([texts[index] for index in np.flatnonzero(chosen)])
+                vectors[chosen, : part.shape[1]] = functional.normalize(part.float()).cpu().numpy()
+        return vectors
+
+    def _transform(self, texts: list[str]) -> torch.Tensor:
+        return self._transformer.encode(texts, convert_to_tensor=True, show_progress_bar=False)
+
+    def _average_word_pieces(self, texts: list[str]) -> torch.Tensor:
+        pieces = [row.ids for row in self._tokenizer.encode_batch(texts, add_special_tokens=False)]
+        indices = partial(torch.tensor, dtype=torch.long, device=self._word_pieces.device)
+        ids = indices([piece for row in pieces for piece in row])
+        starts = indices([0, *map(len, pieces[:-1])]).cumsum(0)
+        return functional.embedding_bag(ids, self._word_pieces, starts, mode="mean")
+
+
+def _load(settings: EncoderSettings, device: torch.device) -> SentenceTransformer:
+    transformers_logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    load = partial(
+        SentenceTransformer,
+        settings.name,
+        revision=settings.revision,
+        device=str(device),
+        model_kwargs={"use_safetensors": True},
+    )
+    try:
+        return load(local_files_only=True)
+    except (OSError, ValueError):
+        pass
+    try:
+        return load()
+    except Exception as error:  # The hub's client raises many unrelated types.
+        cause = str(error).strip().partition("\n")[0]
+        raise HearsayError(f"cannot load the sentence encoder {settings.name}: {cause}") from error

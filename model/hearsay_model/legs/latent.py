@@ -1,0 +1,21 @@
+"""What each post means, as a sentence embedding."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hearsay_model.legs.leg import Leg, TextEncoder
+from hearsay_model.matrix import Matrix
+from hearsay_model.text.words import clean
+from hearsay_shared.posts import Post
+from hearsay_shared.scores import Tokens
+
+
+def measure(posts: Sequence[Post], encoder: TextEncoder) -> Matrix:
+    texts = [clean(post.text) for post in posts]
+    # Half precision halves caches and messages, which these vectors dominate.
+    vectors = encoder.encode(texts, [post.is_source for post in posts]).astype(np.float16)
+    return Matrix(vectors, np.zeros(vectors.shape, dtype=np.bool_))
+
+
+LEG = Leg("latent", "what the posts say", Tokens.POSTS, measure)

@@ -1,0 +1,37 @@
+"""A leg's input for one window."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32] | NDArray[np.float16]
+
+
+@dataclass(frozen=True, slots=True)
+class Matrix:
+    """One row for each post. Values are always finite: a missing one is 0, and is marked."""
+
+    values: Floats
+    missing: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[float | None]]) -> "Matrix":
+        """Build a matrix from rows in which None stands for a missing value."""
+        values = np.array(rows, dtype=np.float32)
+        missing = ~np.isfinite(values)
+        values[missing] = 0
+        return cls(values, missing)
+
+    def take(self, rows: Sequence[int]) -> "Matrix":
+        """A copy of some rows."""
+        return Matrix(self.values.take(rows, axis=0), self.missing.take(rows, axis=0))
+
+
+@dataclass(frozen=True, slots=True)
+class Features:
+    """What the network reads of a window: a matrix for each leg, by name."""
+
+    post_ids: tuple[str, ...]
+    matrices: dict[str, Matrix]

@@ -1,0 +1,53 @@
+"""From a leg's scaled matrix, [window, post, column], to the tokens that it attends over."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+# The mean of the replies counts this many more, all average, so that one reply can't swing it.
+_AVERAGE_REPLIES = 2
+
+
+class TokenBatch(NamedTuple):
+    content: Tensor
+    identity: Tensor
+    """Which position or feature each token is."""
+    prior: Tensor
+
+
+class PostTokens(nn.Module):
+    """One token for each post, with a sinusoidal encoding of its place in the window."""
+
+    def __init__(self, columns: int, width: int) -> None:
+        super().__init__()
+        # Two maps, since sources and replies can come from different encoders.
+        self.source = nn.Linear(columns, width, bias=False)
+        self.reply = nn.Linear(columns, width, bias=False)
+
+    def forward(self, scaled: Tensor, posts: Tensor) -> TokenBatch:
+        content = torch.cat([self.source(scaled[:, :1]), self.reply(scaled[:, 1:])], dim=1)
+        _, length, width = content.shape
+        position = torch.arange(length, device=scaled.device)
+        rates = 10_000 ** -(torch.arange(0, width, 2, device=scaled.device) / width)
+        angles = position[:, None] * rates
+        # The replies start with as much attention together as the source has alone.
+        replies = posts[:, 1:].sum(1, keepdim=True).clamp(min=1)
+        prior = (posts / torch.where(position == 0, 1, replies)).log()
+        return TokenBatch(content, torch.cat([angles.sin(), angles.cos()], dim=-1), prior)
+
+
+class FeatureTokens(nn.Module):
+    """One token for each feature, made of its value in the source and its mean in the replies."""
+
+    def __init__(self, columns: int, width: int) -> None:
+        super().__init__()
+        self.source = nn.Parameter(torch.randn(columns, width))
+        self.replies = nn.Parameter(torch.randn(columns, width))
+        self.identity = nn.Parameter(torch.randn(columns, width))
+
+    def forward(self, scaled: Tensor, posts: Tensor) -> TokenBatch:
+        source = scaled[:, 0]
+        replies = scaled[:, 1:].sum(1) / (posts[:, 1:].sum(1, keepdim=True) + _AVERAGE_REPLIES)
+        content = source[..., None] * self.source + replies[..., None] * self.replies
+        return TokenBatch(content, self.identity, torch.zeros_like(source))

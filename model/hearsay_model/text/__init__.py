@@ -1,0 +1,1 @@
+"""Measures of a post's wording. None needs a download."""

@@ -1,0 +1,1 @@
+"""Making a model bundle, and the table of word norms."""
