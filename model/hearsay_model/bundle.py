@@ -46,11 +46,11 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     """How the weights were fitted."""
 
     seed: int = 0
-    epochs: int = 6
+    epochs: int = 3
     batch_size: int = 64
-    learning_rate: float = 2e-3
+    learning_rate: float = 5e-3
     weight_decay: float = 0.1
-    dropout: float = 0.3
+    dropout: float = 0.5
     veracity_weight: float = 0.3
 
 

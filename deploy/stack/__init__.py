@@ -1,0 +1,1 @@
+"""Kafka, Postgres and the workers on this machine, without containers. The tests use it too."""

@@ -1,0 +1,1 @@
+"""Alembic migrations of the database. Every command applies them when it connects."""

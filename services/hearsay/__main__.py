@@ -1,0 +1,3 @@
+from hearsay.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""The command line. Each command imports its heavy libraries only when it runs."""

@@ -1,0 +1,42 @@
+"""The `hearsay` command."""
+
+import logging
+import signal
+import sys
+from types import FrameType
+
+import typer
+
+from hearsay.cli import demo, download, explain, replay, sql, train, worker
+from hearsay.cli.terminal import printable
+from hearsay_shared.errors import HearsayError
+
+app = typer.Typer(
+    help="Watch conversations as they unfold, alert on likely rumors, and show why.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # Its tracebacks can show variables, and so passwords.
+)
+app.command()(demo.demo)
+app.command()(replay.replay)
+app.command()(explain.explain)
+app.command()(sql.sql)
+app.command()(worker.worker)
+app.command()(train.train)
+app.command()(download.download)
+
+
+def main() -> None:
+    # Leave by an exception, so that the embedded database is released.
+    signal.signal(signal.SIGTERM, _exit)
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    # Its failures reach us as exceptions, and would otherwise bury our one line.
+    logging.getLogger("kafka").setLevel(logging.CRITICAL)
+    try:
+        app(prog_name="hearsay")
+    except HearsayError as error:
+        sys.exit(f"hearsay: {printable(str(error))}")
+
+
+def _exit(number: int, _frame: FrameType | None) -> None:
+    sys.exit(128 + number)

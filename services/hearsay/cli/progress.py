@@ -1,0 +1,59 @@
+"""Progress on standard error: a bar in a terminal, and a line now and then in a log."""
+
+import time
+from types import TracebackType
+
+from rich import progress
+
+from hearsay.cli.terminal import open_console
+
+_SECONDS_BETWEEN_LINES = 10
+
+
+class Progress:
+    """Shows one step at a time."""
+
+    def __init__(self) -> None:
+        self._console = open_console(stderr=True)
+        self._bar = progress.Progress(
+            progress.TextColumn("{task.description}"),
+            progress.BarColumn(),
+            progress.TextColumn("{task.fields[count]}"),
+            progress.TimeElapsedColumn(),
+            console=self._console,
+            transient=True,
+            refresh_per_second=4,
+            disable=not self._console.is_terminal,
+        )
+        self._task = self._bar.add_task("Starting", total=None, count="")
+        self._step, self._done = "Starting", 0
+        self._total: int | None = None
+        self._last_line = time.monotonic()
+
+    def __enter__(self) -> "Progress":
+        self._bar.start()
+        return self
+
+    def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
+        if self._console.is_terminal:
+            self._bar.stop()
+
+    def step(self, name: str, total: int | None = None) -> None:
+        self._step, self._done, self._total = name, 0, total
+        self._bar.remove_task(self._task)
+        self._task = self._bar.add_task(name, total=total, count="")
+
+    def advance(self, count: int = 1) -> None:
+        self._done += count
+        text = f"{self._done:,}" if self._total is None else f"{self._done:,} of {self._total:,}"
+        if self._console.is_terminal:
+            self._bar.update(self._task, completed=self._done, count=text)
+        elif time.monotonic() - self._last_line >= _SECONDS_BETWEEN_LINES:
+            self._last_line = time.monotonic()
+            self._console.print(f"{self._step}: {text}")
+
+    def remaining(self, name: str, count: int) -> None:
+        """Show a step that counts down. The first count is its total."""
+        if name != self._step or self._total is None or count > self._total:
+            self.step(name, count)
+        self.advance((self._total or 0) - count - self._done)

@@ -1,0 +1,128 @@
+"""What passes between the stages. On Kafka each is JSON with a `type` and a `version`."""
+
+from typing import Annotated, Literal, TypeVar
+
+import msgspec
+import numpy as np
+from msgspec import Meta, Struct
+
+from hearsay_model.matrix import Features, Matrix
+from hearsay_shared.errors import BadRecordError
+from hearsay_shared.posts import Post, check_text
+from hearsay_shared.threads import WINDOW_SIZE
+
+Positive = Annotated[int, Meta(ge=1, lt=2**31)]
+
+
+class Origin(Struct, frozen=True):
+    name: str
+    """The demo, a data set, a file or a live source."""
+    event: str | None = None
+    may_notify: bool = False
+
+    def __post_init__(self) -> None:
+        check_text("the origin", self.name)
+        check_text("the event", self.event)
+
+
+class PostMessage(Struct, frozen=True, kw_only=True, tag="post"):
+    version: Literal[1] = 1
+    post: Post
+    origin: Origin
+    bulk: bool = False
+    """Part of a replay at full speed, which asks for its threads' final scores when it ends."""
+
+    @property
+    def thread_id(self) -> str:
+        return self.post.thread_id
+
+
+class Revision(Struct, frozen=True):
+    """One state of a thread."""
+
+    thread_id: str
+    number: Positive
+    post_count: Positive
+
+    def __post_init__(self) -> None:
+        check_text("the thread's id", self.thread_id)
+
+
+class WindowMessage(Struct, frozen=True, kw_only=True, tag="window"):
+    version: Literal[1] = 1
+    revision: Revision
+    posts: Annotated[tuple[Post, ...], Meta(min_length=1, max_length=WINDOW_SIZE)]
+
+    def __post_init__(self) -> None:
+        if self.posts[0].id != self.thread_id:
+            raise BadRecordError("the window does not start with the thread's source")
+
+    @property
+    def thread_id(self) -> str:
+        return self.revision.thread_id
+
+
+class PackedMatrix(Struct, frozen=True):
+    dtype: Literal["<f2", "<f4"]
+    values: bytes
+    """Row by row."""
+    missing: list[Annotated[int, Meta(ge=0)]]
+    """Indexes into `values`."""
+
+    @classmethod
+    def of(cls, matrix: Matrix) -> "PackedMatrix":
+        dtype: Literal["<f2", "<f4"] = "<f2" if matrix.values.itemsize == 2 else "<f4"
+        values = matrix.values.astype(dtype, copy=False).tobytes()
+        return cls(dtype, values, np.flatnonzero(matrix.missing).tolist())
+
+    def unpack(self, rows: int, columns: int) -> Matrix:
+        size = rows * columns
+        if len(self.values) != size * np.dtype(self.dtype).itemsize:
+            raise BadRecordError(f"a matrix does not have {rows} rows of {columns} values")
+        values = np.frombuffer(self.values, self.dtype)
+        if not np.isfinite(values).all() or max(self.missing, default=0) >= size:
+            raise BadRecordError("a matrix has a value or an index that is out of range")
+        missing = np.zeros(size, dtype=np.bool_)
+        missing[self.missing] = True
+        return Matrix(values.reshape(rows, columns), missing.reshape(rows, columns))
+
+
+class FeaturesMessage(Struct, frozen=True, kw_only=True, tag="features"):
+    version: Literal[1] = 1
+    revision: Revision
+    model_version: str
+    """The model that the features were made for."""
+    post_ids: Annotated[tuple[str, ...], Meta(min_length=1, max_length=WINDOW_SIZE)]
+    matrices: dict[str, PackedMatrix]
+
+    def __post_init__(self) -> None:
+        for post_id in self.post_ids:
+            check_text("a post's id", post_id)
+
+    @property
+    def thread_id(self) -> str:
+        return self.revision.thread_id
+
+    def unpack(self, columns: dict[str, int]) -> Features:
+        """The matrices of the given legs, or BadRecordError if they aren't of those widths."""
+        if self.matrices.keys() != columns.keys():
+            raise BadRecordError("the matrices are not those of the model's legs")
+        rows = len(self.post_ids)
+        matrices = {leg: self.matrices[leg].unpack(rows, width) for leg, width in columns.items()}
+        return Features(self.post_ids, matrices)
+
+
+Message = PostMessage | WindowMessage | FeaturesMessage
+M = TypeVar("M", bound=Message)
+
+
+def encode(message: Message) -> bytes:
+    return msgspec.json.encode(message)
+
+
+def decode(content: bytes, kind: type[M]) -> M:
+    """Read and validate a message, or raise BadRecordError."""
+    try:
+        return msgspec.json.decode(content, type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise BadRecordError(str(error)) from error

@@ -1,0 +1,27 @@
+"""The one policy for a service that goes away after start-up: wait, and try again."""
+
+import logging
+
+import tenacity
+
+log = logging.getLogger(__name__)
+
+
+def first_line(error: BaseException) -> str:
+    """The cause, without the statement and the values that SQLAlchemy appends."""
+    cause = getattr(error, "orig", None) or error
+    return str(cause).strip().partition("\n")[0] or type(cause).__name__
+
+
+def until_it_works(service: str, *outages: type[BaseException]) -> tenacity.Retrying:
+    """Call the result with an idempotent function. Other exceptions pass through."""
+
+    def report(state: tenacity.RetryCallState) -> None:
+        if state.outcome and (error := state.outcome.exception()):
+            log.warning("%s failed, trying again: %s", service, first_line(error))
+
+    return tenacity.Retrying(
+        retry=tenacity.retry_if_exception_type(outages),
+        wait=tenacity.wait_exponential(multiplier=0.2, max=5),
+        before_sleep=report,
+    )

@@ -1,0 +1,1 @@
+"""The Kafka runner: Faust for the aggregator, and kafka-python for everything else."""

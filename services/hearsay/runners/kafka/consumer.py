@@ -1,0 +1,53 @@
+"""The loop of every kafka-python worker."""
+
+import logging
+from collections.abc import Callable
+from contextlib import closing
+
+from kafka import KafkaConsumer
+from kafka.errors import CommitFailedError, RebalanceInProgressError, RetriableError
+
+from hearsay.messages import M
+from hearsay.outages import first_line
+from hearsay.runners.kafka.records import decode_records
+from hearsay.runners.kafka.topics import SESSION_SECONDS, Topics
+from hearsay.stages.names import Stage
+from hearsay.store.database import Database
+
+log = logging.getLogger(__name__)
+
+
+def consume(
+    topics: Topics,
+    database: Database,
+    stage: Stage,
+    kind: type[M],
+    handle: Callable[[list[M]], object],
+) -> None:
+    """Run until interrupted. `handle` returns only once its output is confirmed."""
+    consumer = KafkaConsumer(
+        topics.read_by(stage),
+        bootstrap_servers=topics.brokers,
+        group_id=topics.group(stage),
+        auto_offset_reset="earliest",
+        enable_auto_commit=False,
+        session_timeout_ms=SESSION_SECONDS * 1000,
+        max_partition_fetch_bytes=4 * 1024 * 1024,
+        reconnect_backoff_max_ms=2_000,
+        metrics_enabled=False,
+    )
+    log.info("The %s worker is reading %s", stage, topics.read_by(stage))
+    with closing(consumer):
+        while True:
+            # 1. Take a batch.
+            partitions = consumer.poll(timeout_ms=1_000, max_records=500)
+            records = [record for batch in partitions.values() for record in batch]
+            if not records:
+                continue
+            # 2. Store the bad records, and then process the rest and confirm their output.
+            handle(decode_records(database, stage, records, kind))
+            # 3. Only now commit. If that fails the batch comes again, which changes nothing.
+            try:
+                consumer.commit(timeout_ms=SESSION_SECONDS * 1000)
+            except (CommitFailedError, RebalanceInProgressError, RetriableError) as error:
+                log.warning("A batch may be delivered again: %s", first_line(error))

@@ -1,0 +1,110 @@
+"""The aggregator as a Faust application. Its state is in Postgres, so it has no table."""
+
+import asyncio
+import logging
+import tempfile
+from typing import Any
+
+import faust
+import mode
+from aiokafka.errors import KafkaError
+from faust.exceptions import ProducerSendError
+from faust.types import EventT, StreamT
+
+from hearsay.messages import PostMessage, WindowMessage, encode
+from hearsay.outages import first_line
+from hearsay.runners.kafka.records import decode_records
+from hearsay.runners.kafka.topics import SESSION_SECONDS, Topics
+from hearsay.stages.aggregator import SWEEP_SECONDS, Aggregator
+from hearsay.stages.names import Stage
+from hearsay.store.database import Database
+
+log = logging.getLogger(__name__)
+
+BATCH_SIZE = 2_000
+_GATHER_SECONDS = 0.05
+
+
+def run_aggregator(topics: Topics, database: Database) -> None:
+    """Run until SIGINT or SIGTERM. Any other failure ends the process, and loses nothing."""
+    loop = asyncio.new_event_loop()
+    asyncio.set_event_loop(loop)
+    with tempfile.TemporaryDirectory(prefix="hearsay-faust-") as unused_state:
+        app = build_app(topics, database, unused_state)
+        # Not the `faust worker` command, which opens a web server on every interface.
+        worker = faust.Worker(
+            app, loop=loop, quiet=True, override_logging=False, redirect_stdouts=False
+        )
+        worker.spinner = None
+        log.info("The aggregator is reading %s", topics.read_by(Stage.AGGREGATOR))
+        worker.execute_from_commandline()
+
+
+def build_app(topics: Topics, database: Database, data_folder: str) -> faust.App:
+    app = faust.App(
+        topics.group(Stage.AGGREGATOR),
+        broker=[f"kafka://{broker}" for broker in topics.brokers],
+        datadir=data_folder,
+        web_enabled=False,
+        topic_allow_declare=False,
+        topic_disable_leader=True,
+        table_standby_replicas=0,
+        consumer_auto_offset_reset="earliest",
+        broker_session_timeout=SESSION_SECONDS,
+        broker_commit_interval=0.5,
+        broker_max_poll_records=BATCH_SIZE,
+        producer_max_batch_size=512 * 1024,
+        producer_request_timeout=30,
+    )
+    posts = app.topic(topics.read_by(Stage.AGGREGATOR), key_type=bytes, value_type=bytes)
+    aggregator = Aggregator(database)
+    waiting: asyncio.Queue[EventT[Any]] = asyncio.Queue(BATCH_SIZE)
+
+    # Faust acknowledges an event even if its agent raises, with take() too. So events are
+    # acknowledged by hand once their batch is done, and a failure crashes the worker.
+    @app.agent(posts, supervisor_strategy=mode.CrashingSupervisor)
+    async def receive(stream: StreamT[bytes]) -> None:
+        async for event in stream.noack().events():
+            await waiting.put(event)
+
+    def process(events: list[EventT[Any]]) -> list[WindowMessage]:
+        records = (event.message for event in events)
+        return aggregator.process(decode_records(database, Stage.AGGREGATOR, records, PostMessage))
+
+    async def publish(windows: list[WindowMessage]) -> None:
+        """Faust only logs a send that fails, so await each one's receipt."""
+        topic = topics.read_by(Stage.FEATURES)
+        while True:
+            try:
+                receipts = [
+                    await app.producer.send(
+                        topic, each.thread_id.encode(), encode(each), None, None, None
+                    )
+                    for each in windows
+                ]
+                await asyncio.gather(*receipts)
+                return
+            except (KafkaError, ProducerSendError) as error:
+                if not getattr(error.__cause__ or error, "retriable", False):
+                    raise
+                log.warning("Kafka failed, trying again: %s", first_line(error))
+                await asyncio.sleep(1)
+
+    @app.task
+    async def aggregate() -> None:
+        while True:
+            events = [await waiting.get()]
+            await asyncio.sleep(_GATHER_SECONDS)
+            events.extend(waiting.get_nowait() for _ in range(waiting.qsize()))
+            await publish(await asyncio.to_thread(process, events))
+            for event in events:
+                event.ack()
+
+    @app.task
+    async def sweep() -> None:
+        await asyncio.to_thread(aggregator.start)
+        while True:
+            await publish(await asyncio.to_thread(aggregator.sweep))
+            await asyncio.sleep(SWEEP_SECONDS)
+
+    return app

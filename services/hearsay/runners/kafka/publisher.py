@@ -1,0 +1,42 @@
+"""Sending with confirmation."""
+
+from collections.abc import Sequence
+
+from kafka import KafkaProducer
+from kafka.errors import RetriableError
+
+from hearsay.messages import Message, encode
+from hearsay.outages import until_it_works
+from hearsay.runners.kafka.topics import Topics
+from hearsay.stages.names import Stage
+
+
+class Publisher:
+    """Sends messages to a stage, keyed by thread."""
+
+    def __init__(self, topics: Topics, to: Stage) -> None:
+        self._topic = topics.read_by(to)
+        self._producer = KafkaProducer(
+            bootstrap_servers=topics.brokers,
+            batch_size=512 * 1024,
+            linger_ms=1_000,  # `publish` flushes, so nothing waits this long.
+            reconnect_backoff_max_ms=2_000,
+            metrics_enabled=False,
+        )
+
+    def publish(self, messages: Sequence[Message]) -> dict[int, int]:
+        """Block until the broker has them all. Give, by partition, the offset after the last."""
+        return until_it_works("Kafka", RetriableError)(self._attempt, messages)
+
+    def _attempt(self, messages: Sequence[Message]) -> dict[int, int]:
+        sends = [
+            self._producer.send(self._topic, encode(message), message.thread_id.encode())
+            for message in messages
+        ]
+        self._producer.flush()
+        # flush() says nothing of a failed send; only its future does.
+        receipts = [send.get() for send in sends]
+        return {receipt.partition: receipt.offset + 1 for receipt in receipts}
+
+    def close(self) -> None:
+        self._producer.close(timeout=5)

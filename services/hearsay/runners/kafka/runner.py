@@ -1,0 +1,140 @@
+"""A source's side of the Kafka runner: publish posts, keep pace with the workers, and wait."""
+
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import closing, contextmanager
+
+from kafka import KafkaAdminClient, OffsetSpec, TopicPartition
+from kafka.errors import RetriableError
+
+from hearsay.messages import PostMessage
+from hearsay.outages import until_it_works
+from hearsay.runners.kafka.publisher import Publisher
+from hearsay.runners.kafka.topics import Topics, open_admin
+from hearsay.settings import Settings
+from hearsay.stages.names import Stage
+from hearsay.store.database import Database
+from hearsay.store.due import request_scores, threads_behind
+from hearsay.store.workers import live_workers
+from hearsay_model.bundle import Bundle
+from hearsay_shared.errors import HearsayError
+
+MAX_LAG = 4_000
+"""How many messages may wait, over all topics, before a source holds back."""
+_POLL_SECONDS = 0.25
+_START_PATIENCE_SECONDS = 6
+_RESTART_PATIENCE_SECONDS = 60
+
+
+class KafkaRunner:
+    def __init__(
+        self, topics: Topics, database: Database, admin: KafkaAdminClient, publisher: Publisher
+    ) -> None:
+        self._topics = topics
+        self._database = database
+        self._admin = admin
+        self._publisher = publisher
+        self._sent: dict[int, int] = {}
+        self._next_lag_check = 0.0
+        self._partitions = [
+            TopicPartition(topic["name"], partition["partition_index"])
+            for topic in admin.describe_topics([topics.read_by(stage) for stage in Stage])
+            for partition in topic["partitions"]
+        ]
+        self.model_version = self._workers_model(_START_PATIENCE_SECONDS)
+
+    @classmethod
+    @contextmanager
+    def open(cls, settings: Settings, database: Database) -> Iterator["KafkaRunner"]:
+        """The workers' model does the scoring. If the settings name another, that is an error."""
+        topics = Topics.of(settings)
+        wanted = Bundle.load(settings.model).version if settings.model else None
+        with open_admin(topics) as admin, closing(Publisher(topics, Stage.AGGREGATOR)) as publisher:
+            runner = cls(topics, database, admin, publisher)
+            if wanted not in (None, runner.model_version):
+                raise HearsayError(
+                    f"HEARSAY_MODEL is model {wanted}, but the workers run {runner.model_version}; "
+                    "restart them with the same setting"
+                )
+            yield runner
+
+    def send(self, messages: Sequence[PostMessage]) -> None:
+        if not messages:
+            return
+        if time.monotonic() >= self._next_lag_check:
+            while self._lag() > MAX_LAG:
+                self._pause()
+            self._next_lag_check = time.monotonic() + _POLL_SECONDS
+        self._sent.update(self._publisher.publish(messages))
+
+    def finish(self, thread_ids: Collection[str], on_remaining: Callable[[int], None]) -> None:
+        # Once the aggregator has passed our posts, they are stored and their windows are sent.
+        posts = self._topics.read_by(Stage.AGGREGATOR)
+        self._await_offsets({TopicPartition(posts, key): end for key, end in self._sent.items()})
+        # Let those windows through first, or the sweep would send their threads a second time.
+        for stage in (Stage.FEATURES, Stage.SCORER):
+            ends = self._offsets(OffsetSpec.LATEST)
+            topic = self._topics.read_by(stage)
+            self._await_offsets({key: end for key, end in ends.items() if key.topic == topic})
+
+        requested = None
+        while behind := self._database.run(threads_behind, thread_ids, self.model_version):
+            if requested != self.model_version:  # The workers can come back with another model.
+                requested = self.model_version
+                self._database.run(request_scores, behind, requested)
+            on_remaining(len(behind))
+            self._pause()
+
+    def _await_offsets(self, ends: dict[TopicPartition, int]) -> None:
+        while True:
+            positions = self._positions()
+            if all(positions[partition] >= end for partition, end in ends.items()):
+                return
+            self._pause()
+
+    def _lag(self) -> int:
+        positions = self._positions()
+        return sum(end - positions[key] for key, end in self._offsets(OffsetSpec.LATEST).items())
+
+    def _positions(self) -> dict[TopicPartition, int]:
+        """Where each partition's reader would resume."""
+        groups = [self._topics.group(stage) for stage in Stage]
+        positions = self._offsets(OffsetSpec.EARLIEST)
+        for committed in _patiently(self._admin.list_group_offsets, groups).values():
+            for partition in committed.keys() & positions.keys():
+                positions[partition] = max(positions[partition], committed[partition].offset)
+        return positions
+
+    def _offsets(self, which: OffsetSpec) -> dict[TopicPartition, int]:
+        asked = dict.fromkeys(self._partitions, which)
+        found = _patiently(self._admin.list_partition_offsets, asked)
+        return {partition: answer.offset for partition, answer in found.items()}
+
+    def _pause(self) -> None:
+        time.sleep(_POLL_SECONDS)
+        self.model_version = self._workers_model(_RESTART_PATIENCE_SECONDS)
+
+    def _workers_model(self, patience: float) -> str:
+        """Wait until each stage has a worker and they agree on a model, or raise HearsayError."""
+        deadline = time.monotonic() + patience
+        while True:
+            workers = self._database.run(live_workers, self._topics.prefix)
+            absent = [stage for stage in Stage if all(each.stage != stage for each in workers)]
+            versions = sorted({each.model_version for each in workers if each.model_version})
+            if not absent and len(versions) == 1:
+                return versions[0]
+            if time.monotonic() < deadline:
+                time.sleep(_POLL_SECONDS)
+            elif absent:
+                raise HearsayError(
+                    f"no worker is running for: {', '.join(absent)}. Start each with `hearsay "
+                    "worker NAME`, on this broker and this database, or run `make stack`"
+                )
+            else:
+                raise HearsayError(
+                    f"the workers run different models ({', '.join(versions)}); "
+                    "restart them with the same HEARSAY_MODEL"
+                )
+
+
+_patiently = until_it_works("Kafka", RetriableError)

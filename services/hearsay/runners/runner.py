@@ -1,0 +1,41 @@
+"""What a source of posts can ask of either runner."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Protocol
+
+from hearsay.messages import PostMessage
+from hearsay.settings import Settings
+from hearsay.store.database import Database
+from hearsay_model.bundle import Bundle
+
+
+class Runner(Protocol):
+    @property
+    def model_version(self) -> str:
+        """The model that scores what is sent."""
+
+    def send(self, messages: Sequence[PostMessage]) -> None:
+        """Hand over posts, blocking while the stages are behind.
+
+        A source that is waiting calls this with no posts, at least once a second.
+        """
+
+    def finish(self, thread_ids: Collection[str], on_remaining: Callable[[int], None]) -> None:
+        """Block until all that was sent is stored, and these threads have current scores."""
+
+
+@contextmanager
+def open_runner(settings: Settings, database: Database) -> Iterator[Runner]:
+    """Raise HearsayError if the model, the broker or the workers are unusable."""
+    # Each runner imports only its own heavy libraries.
+    if settings.kafka:
+        from hearsay.runners.kafka.runner import KafkaRunner
+
+        with KafkaRunner.open(settings, database) as runner:
+            yield runner
+    else:
+        bundle = Bundle.load(settings.model)
+        from hearsay.runners.embedded import EmbeddedRunner
+
+        yield EmbeddedRunner(database, bundle, settings.device)

@@ -1,0 +1,1 @@
+"""The stages. Each takes a batch, and knows nothing of how it travels."""

@@ -1,0 +1,1 @@
+"""Postgres, the only authority. All of the SQL is here."""

@@ -1,0 +1,95 @@
+"""The connection to Postgres."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import msgspec
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
+
+from hearsay.outages import first_line, until_it_works
+from hearsay.settings import Settings
+from hearsay.store.embedded.server import DATABASE, USER, EmbeddedServer
+from hearsay.store.schema import migrate
+from hearsay_shared.errors import HearsayError
+
+__all__ = ["Connection", "Database", "as_json", "open_database"]
+
+_DRIVER = "postgresql+psycopg2"
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Database:
+    def __init__(self, engine: Engine, url: URL) -> None:
+        self.engine = engine
+        self.url = url.set(drivername="postgresql")
+
+    def run(
+        self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Do idempotent work in one transaction. In an outage this blocks, and repeats the work."""
+
+        def attempt() -> T:
+            with self.engine.begin() as connection:
+                return work(connection, *args, **kwargs)
+
+        return until_it_works("Postgres", exc.OperationalError, exc.InterfaceError)(attempt)
+
+
+@contextmanager
+def open_database(settings: Settings) -> Iterator[Database]:
+    """Connect and migrate, or raise HearsayError. With no URL set, use the embedded server."""
+    with ExitStack() as cleanup:
+        if settings.database_url:
+            url = _parse_url(settings.database_url.get_secret_value())
+            engine = _create_engine(url)
+        else:
+            server = EmbeddedServer(settings.home)
+            cleanup.callback(server.close)
+            query = {"host": str(server.socket_folder())}
+            url = URL.create(_DRIVER, USER, database=DATABASE, query=query)
+            engine = _create_engine(url)
+
+            @event.listens_for(engine, "do_connect")
+            def restart_if_dead(_dialect: Any, _record: Any, _args: Any, options: Any) -> None:
+                options["host"] = str(server.socket_folder())
+
+        cleanup.callback(engine.dispose)
+        try:
+            connection = engine.connect()
+        except exc.DBAPIError as error:
+            raise HearsayError(f"cannot reach the database: {first_line(error)}") from None
+        try:
+            with connection, connection.begin():
+                migrate(connection)
+        except exc.DBAPIError as error:
+            raise HearsayError(f"cannot set up the database: {first_line(error)}") from None
+        yield Database(engine, url)
+
+
+def as_json(rows: object) -> str:
+    """Many rows as one parameter, which Postgres unpacks far faster than psycopg2 quotes them."""
+    return msgspec.json.encode(rows).decode()
+
+
+def _parse_url(text: str) -> URL:
+    """No message repeats the URL, which can hold a password."""
+    expected = "HEARSAY_DATABASE_URL must look like postgresql://USER:PASSWORD@HOST:PORT/NAME"
+    try:
+        url = make_url(text.strip())
+    except (exc.ArgumentError, ValueError):
+        raise HearsayError(expected) from None
+    if url.get_backend_name() not in ("postgres", "postgresql"):
+        raise HearsayError(expected)
+    if "@" in f"{url.host}{url.database}":
+        raise HearsayError(f"{expected}, with any @ in the password written as %40")
+    # SQLAlchemy would pick psycopg 3 for a plain postgresql://.
+    return url.set(drivername=_DRIVER)
+
+
+def _create_engine(url: URL) -> Engine:
+    defaults = {"connect_timeout": "4", "application_name": "hearsay"}
+    url = url.set(query={**defaults, **url.query, "client_encoding": "utf8"})
+    return create_engine(url, hide_parameters=True, pool_pre_ping=True)

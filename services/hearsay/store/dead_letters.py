@@ -1,0 +1,35 @@
+"""Rows of `dead_letters`."""
+
+import hashlib
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, text
+
+from hearsay.store.database import as_json
+from hearsay_shared.errors import DeadLetter
+from hearsay_shared.posts import storable
+
+_SAVE = text("""
+    INSERT INTO dead_letters (stage, reason, payload, location, digest)
+    SELECT stage, reason, payload, location, digest
+    FROM json_populate_recordset(NULL::dead_letters, :rows)
+    ON CONFLICT DO NOTHING
+""")
+
+
+def save_dead_letters(connection: Connection, letters: Sequence[DeadLetter]) -> None:
+    """A record that fails again is stored once."""
+    connection.execute(_SAVE, {"rows": as_json(list(map(_row, letters)))})
+
+
+def _row(letter: DeadLetter) -> dict[str, str]:
+    location = storable(letter.location)
+    identity = f"{letter.stage}\0{location}\0".encode() + letter.payload
+    return {
+        "stage": letter.stage,
+        "reason": storable(letter.reason),
+        # Bytes that text cannot hold are written as \xNN.
+        "payload": letter.payload.decode(errors="backslashreplace").replace("\0", r"\x00"),
+        "location": location,
+        "digest": hashlib.sha256(identity).hexdigest(),
+    }

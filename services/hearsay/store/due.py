@@ -1,0 +1,70 @@
+"""Rows of `due_threads`: each thread that awaits a score, and when a sweep should send it."""
+
+from collections.abc import Collection, Mapping
+
+from sqlalchemy import Connection, text
+
+from hearsay.store.database import as_json
+from hearsay.store.threads import lock_threads
+
+# A thread that keeps growing keeps its earliest deadline, or it would never be sent.
+_MARK = text("""
+    INSERT INTO due_threads
+    SELECT key, now() + make_interval(secs => value::float) FROM json_each_text(:delays)
+    ON CONFLICT (thread_id) DO UPDATE SET send_at = excluded.send_at
+    WHERE excluded.send_at < due_threads.send_at
+""")
+_TAKE = text("""
+    UPDATE due_threads SET send_at = now() + make_interval(secs => :resend_after)
+    WHERE send_at <= now() AND thread_id IN (
+        SELECT thread_id FROM due_threads JOIN threads USING (thread_id)
+        WHERE send_at <= now() ORDER BY send_at LIMIT :limit
+        FOR NO KEY UPDATE OF threads SKIP LOCKED
+    )
+    RETURNING thread_id
+""")
+_CLEAR = text("DELETE FROM due_threads WHERE thread_id = ANY(:ids)")
+_ALL = text("SELECT thread_id FROM due_threads")
+_BEHIND = text("""
+    SELECT thread_id FROM threads t LEFT JOIN latest_scores s USING (thread_id)
+    WHERE thread_id = ANY(:ids) AND t.revision > 0
+      AND (s.revision, s.model_version) IS DISTINCT FROM (t.revision, :model_version)
+""")
+
+
+def mark_due(connection: Connection, delays: Mapping[str, float]) -> None:
+    """Have a sweep send each locked thread within so many seconds, unless it is scored first."""
+    connection.execute(_MARK, {"delays": as_json(delays)})
+
+
+def clear_due(connection: Connection, thread_ids: Collection[str]) -> None:
+    connection.execute(_CLEAR, {"ids": list(thread_ids)})
+
+
+def take_due(connection: Connection, limit: int, resend_after: float) -> list[str]:
+    """Lock threads whose time has come. Any that is still unscored comes up again later."""
+    return list(connection.scalars(_TAKE, {"limit": limit, "resend_after": resend_after}))
+
+
+def hasten_all(connection: Connection) -> None:
+    """Have the next sweep send every due thread."""
+    _hasten(connection, connection.scalars(_ALL).all())
+
+
+def threads_behind(
+    connection: Connection, thread_ids: Collection[str], model_version: str
+) -> list[str]:
+    """Those of the threads that have a source, but no current score from this model."""
+    values = {"ids": list(thread_ids), "model_version": model_version}
+    return list(connection.scalars(_BEHIND, values))
+
+
+def request_scores(connection: Connection, thread_ids: Collection[str], model_version: str) -> int:
+    """Have the next sweep send those of the threads that are behind, and count them."""
+    behind = threads_behind(connection, thread_ids, model_version)
+    _hasten(connection, behind)
+    return len(behind)
+
+
+def _hasten(connection: Connection, thread_ids: Collection[str]) -> None:
+    mark_due(connection, dict.fromkeys(lock_threads(connection, thread_ids), 0))

@@ -1,0 +1,1 @@
+"""The Postgres that starts by itself when no database is named."""

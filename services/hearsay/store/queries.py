@@ -1,0 +1,35 @@
+"""A user's own query."""
+
+from typing import Any, NamedTuple
+
+from sqlalchemy import exc
+
+from hearsay.outages import first_line
+from hearsay.store.database import Database
+from hearsay_shared.errors import HearsayError
+from hearsay_shared.posts import storable
+
+
+class Result(NamedTuple):
+    columns: list[str]
+    rows: list[tuple[Any, ...]]
+
+
+def run_query(database: Database, query: str) -> Result:
+    """Run a query in a read-only session: a guard against accidents, not against its user."""
+    if not query.strip("; \t\r\n"):
+        raise HearsayError("the query is empty")
+    try:
+        with database.engine.connect() as connection:
+            connection.detach()  # The session's setting must not return to the pool.
+            connection.exec_driver_sql("SET default_transaction_read_only = on")
+            connection.commit()
+            # Without parameters, % and : in the query stay what they are.
+            result = connection.exec_driver_sql(
+                storable(query), execution_options={"no_parameters": True}
+            )
+            if not result.returns_rows:
+                return Result([], [])
+            return Result(list(result.keys()), [tuple(row) for row in result])
+    except exc.DBAPIError as error:
+        raise HearsayError(f"the query failed: {first_line(error)}") from None

@@ -1,0 +1,27 @@
+"""Bring a database up to this release's schema."""
+
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import Connection, text
+
+from hearsay_shared.errors import HearsayError
+
+# Alembic's default name could collide with another application's.
+_VERSION_TABLE = "hearsay_schema_version"
+
+
+def migrate(connection: Connection) -> None:
+    """Apply what is missing, in the caller's transaction. Processes that start at once queue."""
+    config = Config(attributes={"connection": connection, "version_table": _VERSION_TABLE})
+    config.set_main_option("script_location", "hearsay_migrations:.")
+    scripts = ScriptDirectory.from_config(config)
+    connection.execute(text("SELECT pg_advisory_xact_lock(hashtext('hearsay migrations'))"))
+    context = MigrationContext.configure(connection, opts={"version_table": _VERSION_TABLE})
+    current = context.get_current_revision()
+    if current == scripts.get_current_head():
+        return
+    if current and current not in {script.revision for script in scripts.walk_revisions()}:
+        raise HearsayError(f"the database has schema {current}, newer than this Hearsay; upgrade")
+    command.upgrade(config, "head")

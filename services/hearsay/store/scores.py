@@ -1,0 +1,71 @@
+"""Rows of `scores`, `latest_scores` and `alerts`. The caller has locked their threads."""
+
+from collections.abc import Collection, Sequence
+from datetime import UTC, datetime
+
+from sqlalchemy import Connection, text
+
+from hearsay.messages import Revision
+from hearsay.store.database import as_json
+from hearsay_shared.scores import Score
+
+_INSERT = text("""
+    INSERT INTO scores SELECT * FROM json_populate_recordset(NULL::scores, :rows)
+    ON CONFLICT DO NOTHING
+""")
+_LATEST = text("SELECT thread_id, revision FROM latest_scores WHERE thread_id = ANY(:ids)")
+_SET_LATEST = text("""
+    INSERT INTO latest_scores SELECT key, value::integer, :model FROM json_each_text(:revisions)
+    ON CONFLICT (thread_id) DO UPDATE
+    SET revision = excluded.revision, model_version = excluded.model_version
+    WHERE latest_scores IS DISTINCT FROM excluded
+""")
+_RAISE = text("""
+    INSERT INTO alerts (thread_id, revision, model_version)
+    SELECT key, value::integer, :model FROM json_each_text(:revisions)
+    WHERE NOT EXISTS (SELECT FROM alerts WHERE thread_id = key)
+""")
+
+
+def insert_scores(
+    connection: Connection, scores: Sequence[tuple[Revision, Score]], model_version: str
+) -> None:
+    now = datetime.now(UTC)
+    rows = [
+        {
+            "thread_id": revision.thread_id,
+            "revision": revision.number,
+            "model_version": model_version,
+            "post_count": revision.post_count,
+            "p_rumor": score.p_rumor,
+            "p_true": score.p_true,
+            "p_false": score.p_false,
+            "p_unverified": score.p_unverified,
+            "baseline": score.baseline,
+            "leg_attention": [leg.attention for leg in score.legs],
+            "leg_effects": [leg.effect for leg in score.legs],
+            "feature_values": [feature.value for feature in score.features],
+            "feature_reply_means": [feature.reply_mean for feature in score.features],
+            "feature_attention": [feature.attention for feature in score.features],
+            "feature_effects": [feature.effect for feature in score.features],
+            "post_ids": [post.post_id for post in score.posts],
+            "post_attention": [post.attention for post in score.posts],
+            "post_effects": [post.effect for post in score.posts],
+            "scored_at": now,
+        }
+        for revision, score in scores
+    ]
+    connection.execute(_INSERT, {"rows": as_json(rows)})
+
+
+def latest_revisions(connection: Connection, thread_ids: Collection[str]) -> dict[str, int]:
+    return {row[0]: row[1] for row in connection.execute(_LATEST, {"ids": list(thread_ids)})}
+
+
+def set_latest(connection: Connection, revisions: dict[str, int], model_version: str) -> None:
+    connection.execute(_SET_LATEST, {"revisions": as_json(revisions), "model": model_version})
+
+
+def raise_alerts(connection: Connection, revisions: dict[str, int], model_version: str) -> None:
+    """A thread that already has an alert keeps it."""
+    connection.execute(_RAISE, {"revisions": as_json(revisions), "model": model_version})

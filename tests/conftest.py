@@ -1,0 +1,141 @@
+"""Real services for the tests: one Postgres and one Kafka broker for the whole run."""
+
+import os
+import signal
+import subprocess
+import sys
+import uuid
+from pathlib import Path
+from typing import NamedTuple
+
+import hypothesis
+import pytest
+from sqlalchemy import text
+
+import invented
+from deployments import connect
+from hearsay.cli.app import main
+from hearsay.settings import Settings
+from hearsay.store.database import open_database
+from hearsay_model.offline import Model
+from stack.broker import broker, free_port, missing_tools
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+# The user's own settings must not reach a test.
+for name in list(os.environ):
+    if name.startswith("HEARSAY_") and not name.startswith("HEARSAY_TEST_"):
+        del os.environ[name]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and os.environ.get("HEARSAY_TEST_NO_SKIPS") and "cuda" not in item.keywords:
+        report.outcome = "failed"
+        report.longrepr = f"Only CUDA tests may skip here. {report.longrepr[-1]}"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def _private_home(monkeypatch, tmp_path):
+    monkeypatch.setenv("HEARSAY_HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture(scope="session")
+def new_database_url(tmp_path_factory):
+    """Makes empty databases."""
+    with open_database(Settings(home=tmp_path_factory.mktemp("postgres"))) as server:
+
+        def create():
+            name = f"test_{uuid.uuid4().hex}"
+            with server.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as admin:
+                admin.execute(text(f"CREATE DATABASE {name}"))
+            return server.url.set(database=name).render_as_string()
+
+        yield create
+
+
+@pytest.fixture
+def database(new_database_url, monkeypatch):
+    """An empty database, which commands use too."""
+    url = new_database_url()
+    monkeypatch.setenv("HEARSAY_DATABASE_URL", url)
+    with connect(url) as database:
+        yield database
+
+
+@pytest.fixture(scope="session")
+def java():
+    if missing := missing_tools():
+        pytest.skip(f"real Kafka needs {' and '.join(missing)}")
+
+
+@pytest.fixture(scope="session")
+def kafka_address(java, tmp_path_factory):
+    with broker(tmp_path_factory.mktemp("kafka"), free_port()) as address:
+        yield address
+
+
+@pytest.fixture(scope="session")
+def real_pheme():
+    archive = Path(os.environ.get("HEARSAY_TEST_DATA", ""), "pheme-5-events.tar.gz")
+    if not archive.is_file():
+        pytest.skip("needs pheme-5-events.tar.gz in the folder that HEARSAY_TEST_DATA names")
+    return archive
+
+
+@pytest.fixture(scope="session")
+def real_event(real_pheme, tmp_path_factory):
+    """The folder of the smallest event."""
+    folder = tmp_path_factory.mktemp("real")
+    event = "all-rnr-annotated-threads/germanwings-crash-all-rnr-threads"
+    subprocess.run(["tar", "-xf", real_pheme, "-C", folder, event], check=True)
+    return folder / event
+
+
+@pytest.fixture(scope="session")
+def model():
+    return Model(device="cpu")
+
+
+@pytest.fixture
+def second_model(hearsay, pheme, tmp_path):
+    """The folder of a model that was trained on the invented event `flood`."""
+    assert hearsay("train", pheme, "--hold-out", "fire", "--out", tmp_path / "second").code == 0
+    return tmp_path / "second"
+
+
+@pytest.fixture
+def pheme(tmp_path):
+    """Invented: 2 events, 20 threads and 60 posts."""
+    return invented.write_pheme(tmp_path / "pheme")
+
+
+class Run(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    def failed_with(self, cause):
+        lines = self.err.splitlines()
+        return self.code != 0 and not self.out and len(lines) == 1 and cause in lines[0]
+
+
+@pytest.fixture
+def hearsay(monkeypatch, capsys):
+    """Runs a command in this process, which saves loading torch each time."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["hearsay", *map(str, arguments)])
+        handler = signal.getsignal(signal.SIGTERM)
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        signal.signal(signal.SIGTERM, handler)
+        out, err = capsys.readouterr()
+        code = stopped.value.code
+        return Run(1, out, f"{err}{code}\n") if isinstance(code, str) else Run(code or 0, out, err)
+
+    return run

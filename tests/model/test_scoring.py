@@ -1,0 +1,82 @@
+import math
+
+import numpy as np
+import pytest
+import torch
+
+import invented
+from hearsay_model import featurizer
+from hearsay_model.bundle import EncoderSettings, Replies
+from hearsay_model.encoder import Encoder
+from hearsay_model.legs import LEGS
+from hearsay_model.offline import Model
+from hearsay_shared.posts import Author
+
+THREADS = [invented.thread(f"t{size}", size, size % 2) for size in (1, 2, 5, 8, 33, 50)]
+
+
+def total(parts, field="effect"):
+    return sum(getattr(part, field) for part in parts)
+
+
+def test_the_shipped_model_tells_an_invented_rumor_from_chatter(model):
+    rumor, chatter = model.score([invented.thread("a", 3), invented.thread("b", 3, rumor=False)])
+    assert chatter.p_rumor < 0.2
+    assert rumor.p_rumor >= model.bundle.settings.threshold
+
+
+def test_effects_add_up_to_the_log_odds_and_shares_to_one(model):
+    for score in model.score(THREADS):
+        distance = math.log(score.p_rumor / (1 - score.p_rumor)) - score.baseline
+        assert total(score.legs) == pytest.approx(distance, abs=1e-4)
+        assert total(score.posts) == pytest.approx(distance, abs=1e-4)
+        for leg in score.legs:
+            if features := [each for each in score.features if each.leg == leg.leg]:
+                assert total(features) == pytest.approx(leg.effect, abs=1e-4)
+                assert total(features, "attention") == pytest.approx(1, abs=1e-5)
+        assert total(score.legs, "attention") == pytest.approx(1, abs=1e-5)
+        assert total(score.posts, "attention") == pytest.approx(1, abs=1e-5)
+        assert score.p_true + score.p_false + score.p_unverified == pytest.approx(1)
+
+
+def test_a_score_does_not_depend_on_its_batch(model):
+    together = [score.p_rumor for score in model.score(THREADS)]
+    fresh = Model(device="cpu")
+    alone = [fresh.score([posts])[0].p_rumor for posts in THREADS]
+    assert together == pytest.approx(alone, abs=1e-3)
+
+
+def test_a_missing_value_is_reported_as_missing_and_has_no_effect(model):
+    [score] = model.score([[invented.post("t", text="", author=Author(followers=5_000))]])
+    found = {each.feature: each for each in score.features}
+    assert (found["followers"].value, found["followers"].reply_mean) == (5_000, None)
+    assert (found["favorites"].value, found["favorites"].effect) == (None, 0)
+
+
+def test_replies_skip_the_transformer_unless_the_bundle_asks_for_it():
+    texts, is_source = ["dog bites man", "dog bites man", "man bites dog"], [True, False, False]
+    cpu = torch.device("cpu")
+    source, reply, reordered = Encoder(EncoderSettings(), cpu).encode(texts, is_source)
+    assert np.allclose(reply, reordered, atol=1e-6)
+    assert not np.allclose(source, reply, atol=1e-2)
+
+    deep = Encoder(EncoderSettings(replies=Replies.TRANSFORMER), cpu)
+    source, reply, reordered = deep.encode(texts, is_source)
+    assert np.allclose(source, reply, atol=1e-5)
+    assert not np.allclose(reply, reordered, atol=1e-3)
+
+
+def test_a_batch_larger_than_the_cache_gives_the_same_features(monkeypatch):
+    windows = [tuple(posts[:20]) for posts in THREADS]
+    roomy = featurizer.Featurizer([LEGS["user"]], None).featurize(windows)
+    monkeypatch.setattr(featurizer, "CACHED_POSTS", 3)
+    tight = featurizer.Featurizer([LEGS["user"]], None)
+    for found, expected in zip(tight.featurize(windows * 2), roomy * 2, strict=True):
+        assert np.array_equal(found.matrices["user"].values, expected.matrices["user"].values)
+
+
+@pytest.mark.cuda
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_cuda_agrees_with_the_cpu(model):
+    on_gpu = [score.p_rumor for score in Model(device="cuda").score(THREADS)]
+    assert on_gpu == pytest.approx([score.p_rumor for score in model.score(THREADS)], abs=0.01)

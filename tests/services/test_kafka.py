@@ -1,0 +1,140 @@
+"""What only the Kafka runner can get wrong, on a real broker."""
+
+import os
+import shlex
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import psutil
+import pytest
+from kafka import KafkaConsumer, KafkaProducer
+
+import invented
+from deployments import deploy, eventually, messages
+from hearsay.runners.kafka.publisher import Publisher
+from hearsay.runners.kafka.topics import Topics, open_admin
+from hearsay.stages.names import Stage
+from hearsay.store.workers import Worker, record_heartbeat
+from stack.broker import free_port
+
+
+@pytest.fixture(scope="module")
+def system(new_database_url, tmp_path_factory, kafka_address):
+    with deploy(new_database_url(), tmp_path_factory.mktemp("logs"), kafka_address) as deployment:
+        yield deployment
+
+
+def partitions_by_key(topics, stage):
+    consumer = KafkaConsumer(
+        topics.read_by(stage),
+        bootstrap_servers=topics.brokers,
+        auto_offset_reset="earliest",
+        consumer_timeout_ms=2_000,
+    )
+    with closing(consumer):
+        return {record.key: record.partition for record in consumer if record.key}
+
+
+def test_both_clients_put_a_thread_on_the_same_partition(system):
+    system.deliver([invented.post(f"key-é-{number}") for number in range(30)])
+    by_stage = [partitions_by_key(Topics.of(system.settings), stage) for stage in Stage]
+    assert by_stage[0] == by_stage[1] == by_stage[2]
+    assert len(set(by_stage[0].values())) == 6
+
+
+def test_bad_records_on_every_topic_are_dead_letters_and_the_rest_go_on(system):
+    topics = Topics.of(system.settings)
+    bad = [b"not json", b"not json", b"null", b"", None, b"\xff\0", b'{"version": 2}']
+    with closing(KafkaProducer(bootstrap_servers=topics.brokers)) as producer:
+        for stage in Stage:
+            for value in bad:
+                producer.send(topics.read_by(stage), value, key=b"neighbor").get()
+    system.deliver(invented.thread("neighbor", 2))
+    letters = system.rows("SELECT stage, count(*) FROM dead_letters GROUP BY 1 ORDER BY 1")
+    assert letters == [(stage, len(bad)) for stage in Stage]
+    assert system.rows("SELECT post_count FROM thread_scores WHERE thread_id = 'neighbor'") == [
+        (2,)
+    ]
+
+
+def test_no_worker_listens_on_a_port(system):
+    system.deliver(invented.thread("quiet", 1))
+    for process in system.workers.values():
+        states = [each.status for each in psutil.Process(process.pid).net_connections()]
+        assert psutil.CONN_ESTABLISHED in states
+        assert psutil.CONN_LISTEN not in states
+
+
+@pytest.mark.parametrize(
+    ("stage", "table"), [(Stage.AGGREGATOR, "posts"), (Stage.SCORER, "scores")]
+)
+def test_a_failed_write_ends_the_worker_and_commits_nothing(system, stage, table):
+    thread_id = f"fails-in-{stage}"
+    system.rows(f"ALTER TABLE {table} ADD CONSTRAINT fault CHECK (thread_id <> '{thread_id}')")
+    with closing(Publisher(Topics.of(system.settings), Stage.AGGREGATOR)) as publisher:
+        publisher.publish(messages(invented.thread(thread_id, 3)))
+    assert system.workers[stage].wait(120) != 0
+
+    system.rows(f"ALTER TABLE {table} DROP CONSTRAINT fault")
+    system.start(stage)
+    # A sweep would send only the last of these, so all three prove that the batch came again.
+    query = "SELECT post_count FROM score_history WHERE thread_id = :id ORDER BY 1"
+    eventually(lambda: system.rows(query, id=thread_id) == [(1,), (2,), (3,)])
+    assert system.rows("SELECT * FROM dead_letters WHERE payload LIKE '%fails-in%'") == []
+
+
+def test_a_replay_names_the_workers_that_are_absent(hearsay, database, kafka_address, monkeypatch):
+    monkeypatch.setenv("HEARSAY_KAFKA", kafka_address)
+    database.run(record_heartbeat, Worker("a", Stage.FEATURES, "another-prefix.", "v"))
+    assert hearsay("demo").failed_with("no worker is running for: aggregator, features, scorer")
+
+
+def test_a_replay_refuses_a_model_that_the_workers_lack(system, hearsay, monkeypatch, second_model):
+    for name, value in (system.environment | {"HEARSAY_MODEL": str(second_model)}).items():
+        monkeypatch.setenv(name, value)
+    assert hearsay("demo").failed_with("but the workers run")
+
+
+def test_topics_are_made_once_by_many(kafka_address):
+    topics = Topics([kafka_address], "twice.")
+    with open_admin(topics), open_admin(topics) as admin:
+        made = {name for name in admin.list_topics() if name.startswith("twice.")}
+    assert made == {"twice.posts", "twice.threads", "twice.features"}
+
+
+@pytest.mark.parametrize("command", [["demo"], ["worker", "aggregator"]])
+def test_an_unreachable_broker_is_one_line(hearsay, database, monkeypatch, command):
+    monkeypatch.setenv("HEARSAY_KAFKA", address := f"127.0.0.1:{free_port()}")
+    assert hearsay(*command).failed_with(f"cannot reach Kafka at {address}")
+
+
+def test_the_stack_starts_serves_a_replay_and_stops(java, tmp_path):
+    def run(*arguments, **settings):
+        environment = (
+            os.environ | settings | {"PYTHONPATH": str(Path(__file__).parents[2] / "deploy")}
+        )
+        command = [sys.executable, "-m", *arguments]
+        return subprocess.check_output(command, env=environment, text=True, timeout=300)
+
+    try:
+        printed = run("stack", "start")
+        assert run("stack", "start") == printed
+        exports = dict(shlex.split(line)[1].split("=", 1) for line in printed.splitlines())
+        assert exports["HEARSAY_KAFKA"].startswith("127.0.0.1:")
+        assert "Likely rumor" in run("hearsay", "demo", **exports)
+
+        supervisor = psutil.Process(int((tmp_path / "home/stack/supervisor.pid").read_text()))
+        started = supervisor.children()
+        listening = [
+            each.laddr.ip
+            for process in started
+            for each in process.net_connections()
+            if each.status == psutil.CONN_LISTEN
+        ]
+        assert set(listening) == {"127.0.0.1"}
+    finally:
+        run("stack", "stop")
+    assert (len(started), [process for process in started if process.is_running()]) == (5, [])
+    assert not (tmp_path / "home/postgres/postmaster.pid").exists()

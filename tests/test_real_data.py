@@ -1,0 +1,40 @@
+"""Checks on the five PHEME events."""
+
+from collections import Counter
+
+from sklearn.metrics import roc_auc_score
+
+from hearsay_shared.datasets.pheme import read_pheme
+from hearsay_shared.threads import scheduled_windows
+
+
+def test_the_archive_gives_the_published_counts(real_pheme, model):
+    dataset = read_pheme([real_pheme])
+    threads = dataset.conversations
+    posts = Counter(each.event for each in threads for _ in each.posts)
+    assert posts == {
+        "charliehebdo": 38_268,
+        "ferguson": 23_403,
+        "germanwings-crash": 4_489,
+        "ottawashooting": 12_284,
+        "sydneysiege": 23_996,
+    }
+    labels = Counter(each.label.veracity for each in threads)
+    assert labels == {None: 3_830, "true": 1_008, "false": 393, "unverified": 571}
+    assert dataset.dead_letters == []
+    assert sum(len(list(scheduled_windows(each.posts))) for each in threads) == 35_272
+    assert model.bundle.settings.training.unseen(each.thread_id for each in threads) == set()
+
+
+def test_a_model_finds_rumors_in_an_event_that_it_never_saw(
+    real_pheme, hearsay, database, tmp_path, monkeypatch
+):
+    event, folder = "ottawashooting", tmp_path / "model"
+    assert hearsay("train", real_pheme, "--hold-out", event, "--out", folder).code == 0
+    monkeypatch.setenv("HEARSAY_MODEL", str(folder))
+    assert "On 890 labeled threads" in hearsay("replay", real_pheme, "--event", event).out
+    rows = database.rows(
+        "SELECT is_rumor, p_rumor FROM thread_scores JOIN labels USING (thread_id)"
+    )
+    assert len(rows) == 890
+    assert roc_auc_score(*zip(*rows, strict=True)) >= 0.79
