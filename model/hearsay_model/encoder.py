@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import compress
+from typing import Any
 
 import numpy as np
 import torch
@@ -21,7 +23,7 @@ class Encoder:
     def __init__(self, settings: EncoderSettings, device: torch.device) -> None:
         self._replies = settings.replies
         self._transformer = _load(settings, device)
-        network = self._transformer[0].auto_model
+        network: Any = self._transformer[0].auto_model
         self.revision: str | None = network.config._commit_hash
         self._word_pieces: torch.Tensor = network.get_input_embeddings().weight.detach()
         # A copy, since the transformer leaves padding switched on in its own.
@@ -38,7 +40,7 @@ class Encoder:
         deep = np.array(is_source, dtype=np.bool_) | (self._replies is Replies.TRANSFORMER)
         for chosen, embed in ((deep, self._transform), (~deep, self._average_word_pieces)):
             if chosen.any():
-                part = embed([texts[index] for index in np.flatnonzero(chosen)])
+                part = embed(list(compress(texts, chosen)))
                 vectors[chosen, : part.shape[1]] = functional.normalize(part.float()).cpu().numpy()
         return vectors
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32] | NDArray[np.float16]
+Floats = NDArray[np.floating]
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,7 +18,7 @@ class Settings(BaseSettings):
     home: Path = Field(default_factory=lambda: platformdirs.user_data_path("hearsay"))
     database_url: SecretStr | None = None
     kafka: str | None = None
-    topic_prefix: str = Field("hearsay.", pattern=r"^[A-Za-z0-9._-]{1,200}$")
+    topic_prefix: str = Field(default="hearsay.", pattern=r"^[A-Za-z0-9._-]{1,200}$")
     model: Path | None = None
     device: str = "auto"
 

@@ -1,12 +1,14 @@
 import csv
 import io
 import json
+import shutil
 import subprocess
 import sys
 
 import pytest
 
 import invented
+from hearsay_model.bundle import SHIPPED
 
 HOSTILE = "=1+1 \x1b[2J\x1b]0;title\x07 [bold red]x[/] :smile: \u202eend"
 
@@ -42,8 +44,13 @@ def test_explain_gives_what_the_views_hold(hearsay, database):
     assert hearsay("explain", "demo-2-1").failed_with("is a reply in thread demo-2")
 
 
-def test_a_post_stays_text_in_a_terminal_and_a_spreadsheet(hearsay, database, tmp_path):
+def test_a_post_stays_text_in_a_terminal_and_a_spreadsheet(
+    hearsay, database, tmp_path, monkeypatch
+):
     text = f"{HOSTILE} {invented.RUMORS[0]}"
+    always_alerts = shutil.copytree(SHIPPED, tmp_path / "model") / "settings.json"
+    invented.write(always_alerts, json.loads(always_alerts.read_bytes()) | {"threshold": 0})
+    monkeypatch.setenv("HEARSAY_MODEL", str(always_alerts.parent))
     source = invented.tweet(1, text, user={"screen_name": HOSTILE})
     query = "SELECT text, -1 AS number FROM posts"
     for run in (

@@ -116,13 +116,14 @@ def test_the_server_outlives_the_command_that_started_it(home):
 
 @pytest.mark.parametrize("how", ["kill", "terminate"])
 def test_a_command_that_is_ended_leaves_nothing_in_the_way(home, hearsay, how):
-    code = "SELECT pg_sleep(60)"
+    code = "SELECT pg_sleep(600)"
     with subprocess.Popen([sys.executable, "-m", "hearsay", "sql", code]) as command:
         eventually(lambda: is_running(home))
         with open_database(Settings(home=home)) as database:
             sleeping = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
             eventually(lambda: ask(database, sleeping))
         getattr(command, how)()
+        assert command.wait(120) != 0
     assert is_running(home) == (how == "kill")
     assert hearsay("sql", "SELECT 1").code == 0
     assert not is_running(home)

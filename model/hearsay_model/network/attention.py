@@ -29,8 +29,7 @@ class SelfAttention(nn.Module):
         )
         mixed = functional.scaled_dot_product_attention(query, key, value, prior[:, None, None])
         content = content + self.merge(mixed.transpose(1, 2).flatten(2))
-        update: Tensor = self.contract(torch.sigmoid(gate) * self.expand(content))
-        return content + update
+        return torch.add(content, self.contract(torch.sigmoid(gate) * self.expand(content)))
 
 
 class AttentionPool(nn.Module):

@@ -20,7 +20,8 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(replay.replay)
 app.command()(explain.explain)
-app.command()(sql.sql)
+# A query can start with a -- comment.
+app.command(context_settings={"ignore_unknown_options": True})(sql.sql)
 app.command()(worker.worker)
 app.command()(train.train)
 app.command()(download.download)

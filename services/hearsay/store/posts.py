@@ -1,10 +1,10 @@
 """Rows of `posts`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, text
+from sqlalchemy import Connection, text
 
 from hearsay.store.database import as_json
 from hearsay_shared.posts import Author, Post
@@ -50,7 +50,7 @@ def load_posts(connection: Connection, thread_id: str, post_ids: list[str]) -> d
     return {post.id: post for post in map(post_of, rows)}
 
 
-def post_of(row: Row[Any]) -> Post:
+def post_of(row: Sequence[Any]) -> Post:
     """Read a row of COLUMNS, which follow the order of the fields of `Post` and `Author`."""
     post_id, thread_id, body, posted_at, parent_id, *profile = row
     return Post(post_id, thread_id, body, posted_at, parent_id, Author(*profile))

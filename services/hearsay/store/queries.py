@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from psycopg2.extensions import set_wait_callback
+from psycopg2.extras import wait_select
 from sqlalchemy import exc
 
 from hearsay.outages import first_line
@@ -24,6 +26,9 @@ def run_query(database: Database, query: str) -> Result:
             connection.detach()  # The session's setting must not return to the pool.
             connection.exec_driver_sql("SET default_transaction_read_only = on")
             connection.commit()
+            # Waiting in Python lets a signal end a long query. It also disables the timeout for
+            # connecting, so it is only for this statement.
+            set_wait_callback(wait_select)
             # Without parameters, % and : in the query stay what they are.
             result = connection.exec_driver_sql(
                 storable(query), execution_options={"no_parameters": True}
@@ -33,3 +38,5 @@ def run_query(database: Database, query: str) -> Result:
             return Result(list(result.keys()), [tuple(row) for row in result])
     except exc.DBAPIError as error:
         raise HearsayError(f"the query failed: {first_line(error)}") from None
+    finally:
+        set_wait_callback(None)

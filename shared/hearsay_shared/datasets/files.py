@@ -51,7 +51,7 @@ def _read_archive(path: Path, wanted: Callable[[Parts], bool]) -> Iterator[tuple
                 archive = tarfile.open(fileobj=file)  # noqa: SIM115 (the file is closed above)
             except tarfile.ReadError as error:
                 raise HearsayError(
-                    f"{path} is not a data set: expected a PHEME folder or tar archive"
+                    f"{path} is not a data set: it is not a tar archive, or is cut off at its start"
                 ) from error
             _read_to_end(archive)
             for member in archive:

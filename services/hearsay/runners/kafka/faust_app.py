@@ -9,7 +9,7 @@ import faust
 import mode
 from aiokafka.errors import KafkaError
 from faust.exceptions import ProducerSendError
-from faust.types import EventT, StreamT
+from faust.types import EventT
 
 from hearsay.messages import PostMessage, WindowMessage, encode
 from hearsay.outages import first_line
@@ -56,14 +56,17 @@ def build_app(topics: Topics, database: Database, data_folder: str) -> faust.App
         producer_max_batch_size=512 * 1024,
         producer_request_timeout=30,
     )
-    posts = app.topic(topics.read_by(Stage.AGGREGATOR), key_type=bytes, value_type=bytes)
+    # Left to decode JSON itself, Faust would crash on a bad record at every restart.
+    posts = app.topic(
+        topics.read_by(Stage.AGGREGATOR), key_serializer="raw", value_serializer="raw"
+    )
     aggregator = Aggregator(database)
     waiting: asyncio.Queue[EventT[Any]] = asyncio.Queue(BATCH_SIZE)
 
     # Faust acknowledges an event even if its agent raises, with take() too. So events are
     # acknowledged by hand once their batch is done, and a failure crashes the worker.
     @app.agent(posts, supervisor_strategy=mode.CrashingSupervisor)
-    async def receive(stream: StreamT[bytes]) -> None:
+    async def receive(stream: Any) -> None:
         async for event in stream.noack().events():
             await waiting.put(event)
 
@@ -90,7 +93,6 @@ def build_app(topics: Topics, database: Database, data_folder: str) -> faust.App
                 log.warning("Kafka failed, trying again: %s", first_line(error))
                 await asyncio.sleep(1)
 
-    @app.task
     async def aggregate() -> None:
         while True:
             events = [await waiting.get()]
@@ -100,11 +102,12 @@ def build_app(topics: Topics, database: Database, data_folder: str) -> faust.App
             for event in events:
                 event.ack()
 
-    @app.task
     async def sweep() -> None:
         await asyncio.to_thread(aggregator.start)
         while True:
             await publish(await asyncio.to_thread(aggregator.sweep))
             await asyncio.sleep(SWEEP_SECONDS)
 
+    app.task(aggregate)
+    app.task(sweep)
     return app

@@ -23,7 +23,7 @@ def run_worker(stage: Stage, settings: Settings) -> None:
     """Run until stopped. A service that is unreachable at start-up raises HearsayError."""
     topics = Topics.of(settings)
     bundle = None if stage is Stage.AGGREGATOR else Bundle.load(settings.model)
-    worker = Worker(uuid.uuid4().hex, stage, topics.prefix, bundle and bundle.version)
+    worker = Worker(uuid.uuid4().hex, stage, topics.prefix, bundle.version if bundle else None)
     with open_admin(topics):
         pass
     # The heartbeat starts before the slow imports, so that a replay waits for a starting worker.
