@@ -16,7 +16,8 @@ from hearsay_shared.posts import EARLIEST, Post
 from hearsay_shared.scores import LegSpec
 from hearsay_shared.threads import Window
 
-CACHED_POSTS = 30_000
+CACHED_SOURCES = 20_000
+CACHED_REPLIES = 80_000
 
 
 class Featurizer:
@@ -25,7 +26,9 @@ class Featurizer:
     def __init__(self, legs: Sequence[Leg], encoder: TextEncoder) -> None:
         self._legs = legs
         self._encoder = encoder
-        self._cache: LRUCache[Post, list[Matrix]] = LRUCache(CACHED_POSTS)
+        # Apart, so that a flood of cheap replies cannot evict the costly sources.
+        self._sources: LRUCache[Post, list[Matrix]] = LRUCache(CACHED_SOURCES)
+        self._replies: LRUCache[Post, list[Matrix]] = LRUCache(CACHED_REPLIES)
 
     @classmethod
     def for_bundle(cls, bundle: Bundle, device: str = "auto") -> "Featurizer":
@@ -70,14 +73,17 @@ class Featurizer:
 
     def _rows(self, posts: list[Post]) -> list[list[Matrix]]:
         """For each post, a matrix of one row from each leg."""
-        rows = [self._cache.get(post, []) for post in posts]
+        rows = [self._cache_for(post).get(post, []) for post in posts]
         new = [(post, row) for post, row in zip(posts, rows, strict=True) if not row]
         if new:
             matrices = [leg.measure([post for post, _ in new], self._encoder) for leg in self._legs]
             for index, (post, row) in enumerate(new):
                 row.extend(matrix.take([index]) for matrix in matrices)
-                self._cache[post] = row
+                self._cache_for(post)[post] = row
         return rows
+
+    def _cache_for(self, post: Post) -> LRUCache[Post, list[Matrix]]:
+        return self._sources if post.is_source else self._replies
 
 
 def _layout(legs: Sequence[LegSpec]) -> list[tuple[str, int, list[str]]]:

@@ -69,7 +69,7 @@ def test_replies_skip_the_transformer_unless_the_bundle_asks_for_it():
 def test_a_batch_larger_than_the_cache_gives_the_same_features(monkeypatch):
     windows = [tuple(posts[:20]) for posts in THREADS]
     roomy = featurizer.Featurizer([LEGS["user"]], None).featurize(windows)
-    monkeypatch.setattr(featurizer, "CACHED_POSTS", 3)
+    monkeypatch.setattr(featurizer, "CACHED_REPLIES", 3)
     tight = featurizer.Featurizer([LEGS["user"]], None)
     for found, expected in zip(tight.featurize(windows * 2), roomy * 2, strict=True):
         assert np.array_equal(found.matrices["user"].values, expected.matrices["user"].values)
