@@ -48,10 +48,10 @@ def new_database_url(tmp_path_factory):
     """Makes empty databases."""
     with open_database(Settings(home=tmp_path_factory.mktemp("postgres"))) as server:
 
-        def create():
+        def create(options=""):
             name = f"test_{uuid.uuid4().hex}"
             with server.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as admin:
-                admin.execute(text(f"CREATE DATABASE {name}"))
+                admin.execute(text(f"CREATE DATABASE {name} {options}"))
             return server.url.set(database=name).render_as_string()
 
         yield create

@@ -59,6 +59,9 @@ class Deployment:
         process = running(worker_command(stage), self.log(stage), os.environ | self.environment)
         self.workers[stage] = self._cleanup.enter_context(process)
 
+    def stop(self):
+        self._cleanup.close()
+
     def log(self, stage):
         return self._logs / f"{stage}.log"
 

@@ -109,3 +109,16 @@ def test_a_worker_without_a_broker(hearsay):
 def test_a_database_from_a_later_release(hearsay, database):
     database.rows("UPDATE hearsay_schema_version SET version_num = '9999'")
     assert hearsay("sql", "SELECT 1").failed_with("newer than this Hearsay")
+
+
+def test_a_database_that_cannot_hold_every_text(hearsay, new_database_url, monkeypatch):
+    monkeypatch.setenv(
+        "HEARSAY_DATABASE_URL", new_database_url("ENCODING LATIN1 TEMPLATE template0")
+    )
+    assert hearsay("demo").failed_with("encoding is LATIN1")
+
+
+def test_a_read_only_database_answers_queries_and_refuses_a_replay(hearsay, database):
+    database.rows(f"ALTER DATABASE {database.url.database} SET default_transaction_read_only = on")
+    assert hearsay("sql", "SELECT * FROM alerts").code == 0
+    assert hearsay("demo").failed_with("read-only")

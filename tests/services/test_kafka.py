@@ -4,7 +4,7 @@ import os
 import shlex
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import psutil
@@ -17,7 +17,7 @@ from hearsay.runners.kafka.publisher import Publisher
 from hearsay.runners.kafka.topics import Topics, open_admin
 from hearsay.stages.names import Stage
 from hearsay.store.workers import Worker, record_heartbeat
-from stack.broker import free_port
+from stack.broker import broker, free_port
 
 
 @pytest.fixture(scope="module")
@@ -83,6 +83,20 @@ def test_a_failed_write_ends_the_worker_and_commits_nothing(system, stage, table
     query = "SELECT post_count FROM score_history WHERE thread_id = :id ORDER BY 1"
     eventually(lambda: system.rows(query, id=thread_id) == [(1,), (2,), (3,)])
     assert system.rows("SELECT * FROM dead_letters WHERE payload LIKE '%fails-in%'") == []
+
+
+def test_workers_outlast_a_restart_of_the_broker(java, new_database_url, tmp_path):
+    port, posts = free_port(), invented.thread("t", 4)
+    with ExitStack() as first_life:
+        address = first_life.enter_context(broker(tmp_path / "kafka", port))
+        with deploy(new_database_url(), tmp_path, address) as system:
+            system.deliver(posts[:2])
+            first_life.close()
+            with broker(tmp_path / "kafka", port):
+                system.deliver(posts[2:])
+                assert system.rows("SELECT post_count FROM thread_scores") == [(4,)]
+                assert [worker.poll() for worker in system.workers.values()] == [None] * 3
+                system.stop()
 
 
 def test_a_replay_names_the_workers_that_are_absent(hearsay, database, kafka_address, monkeypatch):

@@ -18,7 +18,7 @@ def test_a_message_names_its_type_and_version():
     assert decode(encode(message), PostMessage) == message
 
 
-def test_the_documented_post_message_is_read():
+def test_a_minimal_post_message_may_notify_no_one():
     message = decode(json.dumps(VERSION_1).encode(), PostMessage)
     assert (message.post.posted_at, message.origin.may_notify) == (invented.START, False)
 

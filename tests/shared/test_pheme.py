@@ -138,6 +138,13 @@ def test_a_broken_annotation_costs_only_the_veracity(rumors, annotation):
     assert (thread.label, len(thread.dead_letters)) == (Label(True), 1)
 
 
+def test_a_layout_that_only_resembles_pheme_is_not_read_without_its_replies(rumors):
+    folder = write_thread(rumors, tweet(1), source_folder="source-tweet")
+    write(folder / "replies/2.json", tweet(2))
+    with pytest.raises(HearsayError, match="replies/ for reactions/"):
+        read_pheme([folder])
+
+
 @pytest.mark.parametrize("mode", ["w:gz", "w:bz2", "w:xz", "w"])
 @pytest.mark.parametrize("share", [0.02, 0.25, 0.5, 0.9])
 def test_a_cut_off_archive_is_refused(pheme, tmp_path, mode, share):

@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import msgspec
+from psycopg2.errors import InsufficientPrivilege, ReadOnlySqlTransaction
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
 
 from hearsay.outages import first_line, until_it_works
@@ -66,7 +67,12 @@ def open_database(settings: Settings) -> Iterator[Database]:
                 migrate(connection)
         except exc.DBAPIError as error:
             raise HearsayError(f"cannot set up the database: {first_line(error)}") from None
-        yield Database(engine, url)
+        try:
+            yield Database(engine, url)
+        except exc.DBAPIError as error:
+            if isinstance(error.orig, InsufficientPrivilege | ReadOnlySqlTransaction):
+                raise HearsayError(f"the database refused: {first_line(error)}") from None
+            raise
 
 
 def as_json(rows: object) -> str:

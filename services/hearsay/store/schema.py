@@ -24,4 +24,6 @@ def migrate(connection: Connection) -> None:
         return
     if current and current not in {script.revision for script in scripts.walk_revisions()}:
         raise HearsayError(f"the database has schema {current}, newer than this Hearsay; upgrade")
+    if (encoding := connection.scalar(text("SHOW server_encoding"))) not in ("UTF8", "SQL_ASCII"):
+        raise HearsayError(f"the database's encoding is {encoding}, and posts need UTF8")
     command.upgrade(config, "head")

@@ -23,7 +23,9 @@ from hearsay_shared.formats.twitter_v1 import parse_object, parse_tweet
 from hearsay_shared.posts import MAX_NAME_LENGTH, Post, posting_order, storable
 
 _SOURCE_FOLDERS = ("source-tweets", "source-tweet")
-_TWEET_FOLDERS = (*_SOURCE_FOLDERS, "reactions")
+# RumourEval has PHEME's layout but for this name. Skipping the folder would lose every reply.
+_FOREIGN_FOLDER = "replies"
+_TWEET_FOLDERS = (*_SOURCE_FOLDERS, "reactions", _FOREIGN_FOLDER)
 _ANNOTATION = "annotation.json"
 _IS_RUMOR_BY_FOLDER = {"rumours": True, "non-rumours": False}
 _IS_RUMOR_BY_ANNOTATION = {"rumour": True, "nonrumour": False}
@@ -40,6 +42,10 @@ def read_pheme(paths: Sequence[Path], on_file: Callable[[], None] = lambda: None
     for path in paths:
         folders: defaultdict[Parts, _ThreadFolder] = defaultdict(_ThreadFolder)
         for parts, content in read_files(path, _is_pheme_file):
+            if parts[-2:-1] == (_FOREIGN_FOLDER,):
+                raise HearsayError(
+                    f"{path} is not a data set in PHEME's layout: it has replies/ for reactions/"
+                )
             depth = 1 if parts[-1] == _ANNOTATION else 2
             folders[parts[:-depth]].read(parts, depth, content)
             on_file()

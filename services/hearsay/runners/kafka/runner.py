@@ -22,6 +22,7 @@ from hearsay_shared.errors import HearsayError
 MAX_LAG = 4_000
 """How many messages may wait, over all topics, before a source holds back."""
 _POLL_SECONDS = 0.25
+_STALL_SECONDS = 30
 _START_PATIENCE_SECONDS = 6
 _RESTART_PATIENCE_SECONDS = 60
 
@@ -77,12 +78,14 @@ class KafkaRunner:
             topic = self._topics.read_by(stage)
             self._await_offsets({key: end for key, end in ends.items() if key.topic == topic})
 
-        requested = None
+        remaining, ask_at = 0, 0.0
         while behind := self._database.run(threads_behind, thread_ids, self.model_version):
-            if requested != self.model_version:  # The workers can come back with another model.
-                requested = self.model_version
-                self._database.run(request_scores, behind, requested)
-            on_remaining(len(behind))
+            # Ask again after a stall: a command with another model can have taken the threads.
+            if stalled := time.monotonic() >= ask_at:
+                self._database.run(request_scores, behind, self.model_version)
+            if stalled or len(behind) != remaining:
+                remaining, ask_at = len(behind), time.monotonic() + _STALL_SECONDS
+            on_remaining(remaining)
             self._pause()
 
     def _await_offsets(self, ends: dict[TopicPartition, int]) -> None:
