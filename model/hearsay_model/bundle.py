@@ -30,6 +30,8 @@ class EncoderSettings(Struct, frozen=True, forbid_unknown_fields=True):
     name: str = "sentence-transformers/all-MiniLM-L6-v2"
     revision: str | None = None
     replies: Replies = Replies.WORD_PIECES
+    early_layer: Annotated[int, Meta(ge=0)] | None = 2
+    """The transformer layer that joins the sentence vector, or None for that vector alone."""
 
 
 class NetworkSettings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -48,10 +50,10 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     seed: int = 0
     epochs: int = 3
     batch_size: int = 64
-    learning_rate: float = 5e-3
+    learning_rate: float = 5e-4
     weight_decay: float = 0.1
     dropout: float = 0.5
-    veracity_weight: float = 0.3
+    veracity_weight: float = 0.1
 
 
 class BundleSettings(Struct, frozen=True, forbid_unknown_fields=True):

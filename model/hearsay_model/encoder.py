@@ -31,6 +31,10 @@ class Encoder:
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         self._columns = self._transformer.get_embedding_dimension() or 0
+        if settings.early_layer is not None:
+            network.config.output_hidden_states = True
+            self._transformer.append(_AddEarlyLayer(settings.early_layer))
+            self._columns += network.config.hidden_size
         if self._replies is Replies.WORD_PIECES:
             self._columns = max(self._columns, self._word_pieces.shape[1])
 
@@ -53,6 +57,26 @@ class Encoder:
         ids = indices([piece for row in pieces for piece in row])
         starts = indices([0, *map(len, pieces[:-1])]).cumsum(0)
         return functional.embedding_bag(ids, self._word_pieces, starts, mode="mean")
+
+
+class _AddEarlyLayer(torch.nn.Module):
+    """Extends the sentence vector with the mean of an early layer's token vectors.
+
+    The sentence vector is trained to keep the meaning and drop the phrasing, but phrasing is much
+    of what marks a rumor on a new topic. The same pass has it for free.
+    """
+
+    def __init__(self, layer: int) -> None:
+        super().__init__()
+        self._layer = layer
+
+    def forward(self, features: dict[str, Any]) -> dict[str, Any]:
+        layers = features["all_layer_embeddings"]
+        tokens = layers[min(self._layer, len(layers) - 1)]
+        early = (tokens * features["attention_mask"].unsqueeze(-1)).sum(1)
+        parts = [functional.normalize(part) for part in (features["sentence_embedding"], early)]
+        features["sentence_embedding"] = torch.cat(parts, dim=1)
+        return features
 
 
 def _load(settings: EncoderSettings, device: torch.device) -> SentenceTransformer:

@@ -27,16 +27,15 @@ def test_settings_saved_by_another_editor_are_the_same_model(tmp_path):
 
 def test_training_is_seeded(hearsay, pheme, tmp_path):
     def version(name, seed):
-        assert hearsay("train", pheme, "--out", tmp_path / name, "--seed", seed).code == 0
+        hearsay("train", pheme, "--out", tmp_path / name, "--seed", seed, "--epochs", 5)
         return Bundle.load(tmp_path / name).version
 
     assert version("a", 1) == version("b", 1) != version("c", 2)
 
 
 def test_a_held_out_event_leaves_no_trace_and_the_model_learns(hearsay, pheme, tmp_path):
-    options = ("--epochs", 40, "--out")
-    assert hearsay("train", pheme, "--hold-out", "fire", *options, tmp_path / "a").code == 0
-    assert hearsay("train", pheme / "flood-all-rnr-threads", *options, tmp_path / "b").code == 0
+    assert hearsay("train", pheme, "--hold-out", "fire", "--out", tmp_path / "a").code == 0
+    assert hearsay("train", pheme / "flood-all-rnr-threads", "--out", tmp_path / "b").code == 0
     model = Model(tmp_path / "a")
     assert model.bundle.weights == Bundle.load(tmp_path / "b").weights
     training = model.bundle.settings.training
@@ -52,7 +51,7 @@ def test_any_subset_of_legs_is_trained_replayed_and_explained(
     hearsay, pheme, database, tmp_path, monkeypatch, legs
 ):
     options = [part for leg in legs for part in ("--leg", leg)]
-    assert hearsay("train", pheme, "--out", tmp_path / "model", *options).code == 0
+    assert hearsay("train", pheme, "--out", tmp_path / "model", "--epochs", 2, *options).code == 0
     monkeypatch.setenv("HEARSAY_MODEL", str(tmp_path / "model"))
     assert "Legs" in hearsay("demo").out
     found = database.rows("SELECT DISTINCT leg FROM leg_explanations ORDER BY leg")

@@ -12,7 +12,7 @@ from hearsay_shared.scores import Tokens
 
 
 def measure(posts: Sequence[Post], encoder: TextEncoder) -> Matrix:
-    texts = [clean(post.text) for post in posts]
+    texts = [clean(post.text).replace("#", "") for post in posts]
     # Half precision halves caches and messages, which these vectors dominate.
     vectors = encoder.encode(texts, [post.is_source for post in posts]).astype(np.float16)
     return Matrix(vectors, np.zeros(vectors.shape, dtype=np.bool_))

@@ -24,6 +24,9 @@ class PostTokens(nn.Module):
         # Two maps, since sources and replies can come from different encoders.
         self.source = nn.Linear(columns, width, bias=False)
         self.reply = nn.Linear(columns, width, bias=False)
+        # Training is short, so most of a random start would survive it as noise.
+        nn.init.zeros_(self.source.weight)
+        nn.init.zeros_(self.reply.weight)
 
     def forward(self, scaled: Tensor, posts: Tensor) -> TokenBatch:
         content = torch.cat([self.source(scaled[:, :1]), self.reply(scaled[:, 1:])], dim=1)

@@ -28,6 +28,10 @@ class Example:
     windows: Sequence[Features]
     """The thread at each step of the scoring schedule."""
 
+    @property
+    def group(self) -> tuple[str | None, bool]:
+        return self.event, self.label.is_rumor
+
 
 def fit(
     examples: Sequence[Example],
@@ -48,9 +52,10 @@ def fit(
         leg.scaler.fit(whole.values[name], whole.known[name])
     del whole
 
-    # Every event weighs the same, so that the largest one's topic isn't taken for the task.
-    sizes = Counter(example.event for example in examples)
-    event_weights = {event: len(examples) / len(sizes) / size for event, size in sizes.items()}
+    # Each event's rumors and non-rumors weigh the same. Otherwise the network learns to recognize
+    # the events that had more rumors, which says nothing about a new one.
+    sizes = Counter(example.group for example in examples)
+    group_weights = {group: len(examples) / len(sizes) / size for group, size in sizes.items()}
 
     steps = recipe.epochs * math.ceil(len(examples) / recipe.batch_size)
     optimizer = torch.optim.AdamW(
@@ -68,7 +73,7 @@ def fit(
                 for leg, cells in network.scale(batch).items()
             }
             losses = _losses(network, network(scaled, batch.posts), chosen, recipe)
-            weights = losses.new_tensor([event_weights[example.event] for example in chosen])
+            weights = losses.new_tensor([group_weights[example.group] for example in chosen])
             optimizer.zero_grad()
             torch.autograd.backward((losses * weights).mean())
             torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)

@@ -1,6 +1,7 @@
 """From a labeled data set to a bundle."""
 
 import hashlib
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -30,7 +31,8 @@ from hearsay_shared.errors import HearsayError
 from hearsay_shared.scores import TrainingData
 from hearsay_shared.threads import scheduled_windows
 
-THRESHOLD = 0.6
+THRESHOLD = 0.7
+_FEWEST_STEPS = 200
 _THREADS_AT_ONCE = 500
 _NO_EVENT = "unnamed"
 
@@ -47,7 +49,9 @@ class Plan:
     """Empty for all of them."""
     encoder: EncoderSettings = field(default_factory=EncoderSettings)
     network: NetworkSettings = field(default_factory=NetworkSettings)
-    recipe: Recipe = field(default_factory=Recipe)
+    seed: int = 0
+    epochs: int | None = None
+    """None for the recipe's own, or more if the data set is small."""
 
 
 def train_bundle(dataset: Dataset, plan: Plan, device_name: str, progress: Progress) -> Bundle:
@@ -71,9 +75,10 @@ def train_bundle(dataset: Dataset, plan: Plan, device_name: str, progress: Progr
         examples += _examples(chosen, featurizer)
         progress.advance(len(chosen))
 
-    progress.step("Training epochs", plan.recipe.epochs)
+    recipe = _recipe(plan, len(examples))
+    progress.step("Training epochs", recipe.epochs)
     specs = featurizer.specs()
-    network = fit(examples, specs, plan.network, plan.recipe, device, progress.advance)
+    network = fit(examples, specs, plan.network, recipe, device, progress.advance)
     weights = safetensors.torch.save(network.cpu().state_dict())
 
     folder = Path(plan.encoder.name)
@@ -83,7 +88,7 @@ def train_bundle(dataset: Dataset, plan: Plan, device_name: str, progress: Progr
         threshold=THRESHOLD,
         encoder=replace(plan.encoder, name=name, revision=encoder.revision),
         network=plan.network,
-        recipe=plan.recipe,
+        recipe=recipe,
         weights_sha256=hashlib.sha256(weights).hexdigest(),
         legs=specs,
         training=TrainingData(
@@ -94,6 +99,12 @@ def train_bundle(dataset: Dataset, plan: Plan, device_name: str, progress: Progr
         ),
     )
     return Bundle.of(settings, weights)
+
+
+def _recipe(plan: Plan, threads: int) -> Recipe:
+    recipe = Recipe(seed=plan.seed)
+    enough = math.ceil(_FEWEST_STEPS / math.ceil(threads / recipe.batch_size))
+    return replace(recipe, epochs=plan.epochs or max(recipe.epochs, enough))
 
 
 def _choose_legs(names: Sequence[str]) -> list[Leg]:

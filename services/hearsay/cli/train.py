@@ -12,12 +12,11 @@ from hearsay_model.bundle import (
     WEIGHTS_FILE,
     EncoderSettings,
     NetworkSettings,
-    Recipe,
     Replies,
 )
 from hearsay_shared.errors import HearsayError
 
-_ENCODER, _NETWORK, _RECIPE = EncoderSettings(), NetworkSettings(), Recipe()
+_ENCODER, _NETWORK = EncoderSettings(), NetworkSettings()
 
 
 def train(
@@ -30,8 +29,10 @@ def train(
         list[str] | None,
         typer.Option(metavar="EVENT", help="Leave out this event, to test on it. Repeatable."),
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = _RECIPE.seed,
-    epochs: Annotated[int, typer.Option(min=1)] = _RECIPE.epochs,
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 0,
+    epochs: Annotated[
+        int | None, typer.Option(min=1, show_default="3, or more for a small data set")
+    ] = None,
     layers: Annotated[int, typer.Option(min=0, max=24, help="In each leg.")] = _NETWORK.layers,
     legs: Annotated[
         list[str] | None,
@@ -64,7 +65,8 @@ def train(
             legs=tuple(legs or ()),
             encoder=EncoderSettings(encoder, replies=replies),
             network=NetworkSettings(layers=layers),
-            recipe=Recipe(seed=seed, epochs=epochs),
+            seed=seed,
+            epochs=epochs,
         )
         bundle = train_bundle(dataset, plan, device, progress)
     bundle.save(out)
