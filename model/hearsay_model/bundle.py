@@ -82,10 +82,10 @@ class Bundle:
     def load(cls, folder: Path | str | None = None) -> "Bundle":
         """Read and verify a bundle, by default the shipped one, or raise HearsayError."""
         folder = Path(folder or SHIPPED)
-        if not folder.is_dir():
-            raise HearsayError(f"there is no model at {folder}: expected a folder")
         damaged = f"the model at {folder} is damaged"
         try:
+            if not folder.is_dir():
+                raise HearsayError(f"there is no model at {folder}: expected a folder")
             document = json.loads((folder / SETTINGS_FILE).read_bytes())
             weights = (folder / WEIGHTS_FILE).read_bytes()
             if (found := msgspec.convert(document, _Header).format) != FORMAT:
@@ -94,7 +94,9 @@ class Bundle:
                 )
             settings = msgspec.convert(document, BundleSettings)
         except OSError as error:
-            raise HearsayError(f"{damaged}: {error.strerror}: {error.filename}") from error
+            raise HearsayError(
+                f"cannot read the model: {error.strerror}: {error.filename}"
+            ) from error
         except (ValueError, msgspec.ValidationError) as error:
             raise HearsayError(f"{damaged}: {SETTINGS_FILE}: {error}") from error
         if hashlib.sha256(weights).hexdigest() != settings.weights_sha256:

@@ -17,6 +17,8 @@ def test_bad_paths_and_options_store_nothing(hearsay, database, pheme, tmp_path)
     notes = invented.write(tmp_path / "other" / "notes.txt", b"Not a data set.\n")
     for arguments, cause in [
         ([tmp_path / "absent"], "absent does not exist"),
+        ([tmp_path / ("x" * 300)], "name too long"),
+        (["/dev/null"], "is a pipe or a device"),
         ([notes], "notes.txt is not a data set"),
         ([invented.write(tmp_path / "empty", b"")], "empty is not a data set"),
         ([notes.parent], "other is not a data set"),

@@ -53,7 +53,7 @@ def download(archive: Archive, folder: Path, on_bytes: Callable[[int], None]) ->
         if path.exists() and pooch.file_hash(path, "md5") != archive.md5:
             raise HearsayError(f"{path} exists and is not the published archive; move it first")
         pooch.retrieve(
-            archive.url, f"md5:{archive.md5}", archive.file_name, folder, None, downloader
+            archive.url, f"md5:{archive.md5}", archive.file_name, folder, downloader=downloader
         )
     except OSError as error:
         raise HearsayError(f"cannot download {archive.url}: {first_line(error)}") from error

@@ -45,6 +45,8 @@ def _read_folder(root: Path, wanted: Callable[[Parts], bool]) -> Iterator[tuple[
 
 
 def _read_archive(path: Path, wanted: Callable[[Parts], bool]) -> Iterator[tuple[Parts, bytes]]:
+    if not path.is_file():
+        raise HearsayError(f"{path} is a pipe or a device; save the archive to a file first")
     with path.open("rb") as file:
         try:
             try:

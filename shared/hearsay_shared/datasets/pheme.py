@@ -63,8 +63,12 @@ def read_pheme(paths: Sequence[Path], on_file: Callable[[], None] = lambda: None
 
 def require_paths(paths: Sequence[Path]) -> None:
     for path in paths:
-        if not path.exists():
-            raise HearsayError(f"{path} does not exist")
+        try:
+            path.stat()
+        except FileNotFoundError:
+            raise HearsayError(f"{path} does not exist") from None
+        except OSError as error:
+            raise HearsayError(f"cannot read {path}: {error.strerror}") from error
 
 
 def _is_pheme_file(parts: Parts) -> bool:
