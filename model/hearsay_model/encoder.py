@@ -80,20 +80,22 @@ class _AddEarlyLayer(torch.nn.Module):
 
 
 def _load(settings: EncoderSettings, device: torch.device) -> SentenceTransformer:
+    """Try the cache alone first: the hub's client asks the network even for a cached revision."""
     transformers_logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    load = partial(
-        SentenceTransformer,
-        settings.name,
-        revision=settings.revision,
-        device=str(device),
-        model_kwargs={"use_safetensors": True},
-    )
-    try:
-        return load(local_files_only=True)
-    except (OSError, ValueError):
-        pass
-    try:
-        return load()
-    except Exception as error:  # The hub's client raises many unrelated types.
-        cause = str(error).strip().partition("\n")[0]
-        raise HearsayError(f"cannot load the sentence encoder {settings.name}: {cause}") from error
+    for cache_only in (True, False):
+        try:
+            transformer = SentenceTransformer(
+                settings.name,
+                revision=settings.revision,
+                device=str(device),
+                local_files_only=cache_only,
+                model_kwargs={"use_safetensors": True},
+            )
+        except Exception as error:  # Absent files and the hub's client raise many unrelated types.
+            cause = str(error).strip().partition("\n")[0]
+            continue
+        # After an interrupted download it can load without complaint, and know no word.
+        if len(transformer.tokenizer) > len(transformer.tokenizer.all_special_tokens):
+            return transformer
+        cause = "its vocabulary is missing"
+    raise HearsayError(f"cannot load the sentence encoder {settings.name}: {cause}")

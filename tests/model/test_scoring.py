@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 import torch
+from sentence_transformers import SentenceTransformer
 
 import invented
 from hearsay_model import featurizer
@@ -10,6 +11,7 @@ from hearsay_model.bundle import EncoderSettings, Replies
 from hearsay_model.encoder import Encoder
 from hearsay_model.legs import LEGS
 from hearsay_model.offline import Model
+from hearsay_shared.errors import HearsayError
 from hearsay_shared.posts import Author
 
 THREADS = [invented.thread(f"t{size}", size, size % 2) for size in (1, 2, 5, 8, 33, 50)]
@@ -64,6 +66,17 @@ def test_replies_skip_the_transformer_unless_the_bundle_asks_for_it():
     source, reply, reordered = deep.encode(texts, is_source)
     assert np.allclose(source, reply, atol=1e-5)
     assert not np.allclose(reply, reordered, atol=1e-3)
+
+
+def test_an_encoder_without_its_vocabulary_is_refused(model, tmp_path):
+    settings = model.bundle.settings.encoder
+    SentenceTransformer(settings.name, revision=settings.revision, local_files_only=True).save(
+        str(tmp_path)
+    )
+    for path in [*tmp_path.glob("tokenizer*"), *tmp_path.glob("vocab*")]:
+        path.unlink()
+    with pytest.raises(HearsayError, match="vocabulary is missing"):
+        Encoder(EncoderSettings(str(tmp_path)), torch.device("cpu"))
 
 
 def test_a_batch_larger_than_the_cache_gives_the_same_features(monkeypatch):

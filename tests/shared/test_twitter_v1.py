@@ -38,6 +38,11 @@ def test_an_id_that_a_tool_rounded_is_taken_from_its_text_form():
     assert parse_tweet(tweet(524_000_000_000_000_123, id=5.24e17)).id == "524000000000000123"
 
 
+@pytest.mark.parametrize(("written", "parent"), [(5.0, "5"), (5.24e17, None)])
+def test_an_id_with_a_decimal_point_counts_only_if_it_is_exact(written, parent):
+    assert parse_tweet(tweet(1, parent=written)).parent_id == parent
+
+
 @pytest.mark.parametrize(
     "user", [None, {}, {"followers_count": None, "friends_count": -1, "created_at": "soon"}]
 )

@@ -69,6 +69,8 @@ def _author(user: dict[str, Any]) -> Author:
 def _id(record: dict[str, Any], field: str) -> str | None:
     """Prefer the text form: tools that read numbers as floats round the other."""
     value = record.get(f"{field}_str") or record.get(field)
+    if isinstance(value, float) and value.is_integer() and value < 2**53:
+        value = int(value)
     return str(value) if type(value) in (str, int) else None
 
 

@@ -151,9 +151,9 @@ class EmbeddedServer:
         try:
             process = psutil.Process(int(lock.read_text().partition("\n")[0]))
             stale = process.status() == psutil.STATUS_ZOMBIE or process.name() != "postgres"
-        except (FileNotFoundError, psutil.NoSuchProcess):
+        except FileNotFoundError:
             return
-        except ValueError:
+        except (ValueError, psutil.NoSuchProcess):  # The new server could get the same id.
             stale = True
         if stale:
             lock.unlink()
