@@ -14,7 +14,7 @@ from torch.nn import functional
 from transformers.utils import logging as transformers_logging
 
 from hearsay_model.bundle import EncoderSettings, Replies
-from hearsay_shared.errors import HearsayError
+from hearsay_shared.errors import HearsayError, first_line
 
 
 class Encoder:
@@ -92,7 +92,7 @@ def _load(settings: EncoderSettings, device: torch.device) -> SentenceTransforme
                 model_kwargs={"use_safetensors": True},
             )
         except Exception as error:  # Absent files and the hub's client raise many unrelated types.
-            cause = str(error).strip().partition("\n")[0]
+            cause = first_line(error)
             continue
         # After an interrupted download it can load without complaint, and know no word.
         if len(transformer.tokenizer) > len(transformer.tokenizer.all_special_tokens):

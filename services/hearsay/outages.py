@@ -4,13 +4,9 @@ import logging
 
 import tenacity
 
+from hearsay_shared.errors import first_line
+
 log = logging.getLogger(__name__)
-
-
-def first_line(error: BaseException) -> str:
-    """The cause, without the statement and the values that SQLAlchemy appends."""
-    cause = getattr(error, "orig", None) or error
-    return str(cause).strip().partition("\n")[0] or type(cause).__name__
 
 
 def until_it_works(service: str, *outages: type[BaseException]) -> tenacity.Retrying:

@@ -18,3 +18,9 @@ class DeadLetter(Struct, frozen=True):
     location: str
     reason: str
     payload: bytes
+
+
+def first_line(error: BaseException) -> str:
+    """The cause, without the statement and the values that SQLAlchemy appends."""
+    cause = getattr(error, "orig", None) or error
+    return str(cause).strip().partition("\n")[0] or type(cause).__name__

@@ -71,6 +71,11 @@ class ModelInfo(Struct, frozen=True):
     legs: tuple[LegSpec, ...]
     training: TrainingData
 
+    @property
+    def features(self) -> dict[tuple[str, str], Feature]:
+        """By leg and name, in the order of a score's features."""
+        return {(leg.name, each.name): each for leg in self.legs for each in leg.features}
+
 
 class LegEffect(Struct, frozen=True, gc=False):
     leg: str

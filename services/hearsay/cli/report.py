@@ -13,7 +13,7 @@ from rich.text import Text
 from hearsay.cli.terminal import counted, excerpt, open_console, plain_table, printable
 from hearsay.store.explanations import Explanation
 from hearsay_shared.posts import Post
-from hearsay_shared.scores import Feature, FeatureEffect, LegEffect, PostEffect, Unit
+from hearsay_shared.scores import FeatureEffect, LegEffect, PostEffect, Unit
 
 TOP_FEATURES = 6
 TOP_POSTS = 4
@@ -61,7 +61,7 @@ def print_report(explanation: Explanation) -> None:
 
 
 def print_json(explanation: Explanation) -> None:
-    score, declared = explanation.score, _declared(explanation)
+    score, declared = explanation.score, explanation.model.features
     document = {
         "thread_id": explanation.thread_id,
         "origin": explanation.origin,
@@ -98,7 +98,7 @@ def _legs(explanation: Explanation) -> Table:
 
 
 def _features(explanation: Explanation) -> Table:
-    declared = _declared(explanation)
+    declared = explanation.model.features
     table = plain_table("effect", "attention", "feature", "source", "replies (mean)", right=2)
     for each in _strongest(explanation.score.features)[:TOP_FEATURES]:
         feature = declared[each.leg, each.feature]
@@ -117,10 +117,6 @@ def _posts(explanation: Explanation) -> Table:
         name = f"{_name(post)} (source)" if post.is_source else _name(post)
         table.add_row(*_weights(each), Text.assemble((f"{name}: ", "dim"), excerpt(post.text, 200)))
     return table
-
-
-def _declared(explanation: Explanation) -> dict[tuple[str, str], Feature]:
-    return {(leg.name, each.name): each for leg in explanation.model.legs for each in leg.features}
 
 
 def _strongest(parts: Iterable[Part]) -> list[Part]:

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pooch
 
-from hearsay.outages import first_line
-from hearsay_shared.errors import HearsayError
+from hearsay_shared.errors import HearsayError, first_line
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 
 from hearsay.messages import FeaturesMessage, Revision, encode
+from hearsay.stages.names import Stage
 from hearsay.store.database import Connection, Database
 from hearsay.store.dead_letters import save_dead_letters
 from hearsay.store.due import clear_due
@@ -79,4 +80,4 @@ class Scorer:
 
 def _dead_letter(message: FeaturesMessage, reason: str) -> DeadLetter:
     location = f"thread {message.thread_id}, revision {message.revision.number}"
-    return DeadLetter("scorer", location, reason, encode(message))
+    return DeadLetter(Stage.SCORER, location, reason, encode(message))

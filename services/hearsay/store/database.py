@@ -8,11 +8,11 @@ import msgspec
 from psycopg2.errors import InsufficientPrivilege, ReadOnlySqlTransaction
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
 
-from hearsay.outages import first_line, until_it_works
+from hearsay.outages import until_it_works
 from hearsay.settings import Settings
 from hearsay.store.embedded.server import DATABASE, USER, EmbeddedServer
 from hearsay.store.schema import migrate
-from hearsay_shared.errors import HearsayError
+from hearsay_shared.errors import HearsayError, first_line
 
 __all__ = ["Connection", "Database", "as_json", "open_database"]
 

@@ -44,8 +44,8 @@ def load_explanation(connection: Connection, thread_id: str) -> Explanation:
     model = load_model(connection, row.model_version)
     features = map(
         FeatureEffect,
-        [leg.name for leg in model.legs for _ in leg.features],
-        [feature.name for leg in model.legs for feature in leg.features],
+        [leg for leg, _ in model.features],
+        [name for _, name in model.features],
         row.feature_values,
         row.feature_reply_means,
         row.feature_attention,

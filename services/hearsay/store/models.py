@@ -18,8 +18,8 @@ def save_model(connection: Connection, model: ModelInfo) -> None:
         "version": model.version,
         "threshold": model.threshold,
         "legs": [leg.name for leg in model.legs],
-        "feature_legs": [leg.name for leg in model.legs for _ in leg.features],
-        "features": [feature.name for leg in model.legs for feature in leg.features],
+        "feature_legs": [leg for leg, _ in model.features],
+        "features": [name for _, name in model.features],
         "info": as_json(model),
     }
     connection.execute(_SAVE, values)

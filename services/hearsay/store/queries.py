@@ -6,9 +6,8 @@ from psycopg2.extensions import set_wait_callback
 from psycopg2.extras import wait_select
 from sqlalchemy import exc
 
-from hearsay.outages import first_line
 from hearsay.store.database import Database
-from hearsay_shared.errors import HearsayError
+from hearsay_shared.errors import HearsayError, first_line
 from hearsay_shared.posts import storable
 
 

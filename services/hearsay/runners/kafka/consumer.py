@@ -8,11 +8,11 @@ from kafka import KafkaConsumer
 from kafka.errors import CommitFailedError, RebalanceInProgressError, RetriableError
 
 from hearsay.messages import M
-from hearsay.outages import first_line
 from hearsay.runners.kafka.records import decode_records
 from hearsay.runners.kafka.topics import SESSION_SECONDS, Topics
 from hearsay.stages.names import Stage
 from hearsay.store.database import Database
+from hearsay_shared.errors import first_line
 
 log = logging.getLogger(__name__)
 

@@ -12,12 +12,12 @@ from faust.exceptions import ProducerSendError
 from faust.types import EventT
 
 from hearsay.messages import PostMessage, WindowMessage, encode
-from hearsay.outages import first_line
 from hearsay.runners.kafka.records import decode_records
 from hearsay.runners.kafka.topics import SESSION_SECONDS, Topics
 from hearsay.stages.aggregator import SWEEP_SECONDS, Aggregator
 from hearsay.stages.names import Stage
 from hearsay.store.database import Database
+from hearsay_shared.errors import first_line
 
 log = logging.getLogger(__name__)
 

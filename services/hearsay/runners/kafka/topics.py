@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from kafka import KafkaAdminClient
 from kafka.errors import KafkaError, TopicAlreadyExistsError
 
-from hearsay.outages import first_line
 from hearsay.settings import Settings
 from hearsay.stages.names import Stage
-from hearsay_shared.errors import HearsayError
+from hearsay_shared.errors import HearsayError, first_line
 
 PARTITIONS = 6
 SESSION_SECONDS = 10
