@@ -103,7 +103,7 @@ def model():
 @pytest.fixture
 def second_model(hearsay, pheme, tmp_path):
     """The folder of a model that was trained on the invented event `flood`."""
-    hearsay("train", pheme, "--hold-out", "fire", "--epochs", 2, "--out", tmp_path / "second")
+    hearsay("train", pheme, "--hold-out", "fire", *invented.QUICK, "--out", tmp_path / "second")
     return tmp_path / "second"
 
 
@@ -111,6 +111,12 @@ def second_model(hearsay, pheme, tmp_path):
 def pheme(tmp_path):
     """Invented: 2 events, 20 threads and 60 posts."""
     return invented.write_pheme(tmp_path / "pheme")
+
+
+@pytest.fixture
+def rumoureval(tmp_path):
+    """Invented: 10 rumors whose replies have stances."""
+    return invented.write_rumoureval(tmp_path / "rumoureval")
 
 
 class Run(NamedTuple):

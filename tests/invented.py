@@ -17,6 +17,8 @@ CHATTER = [
     "My thoughts are with everyone who loves the {place} as much as we do, all {n} of you",
 ]
 REPLIES = ["Is this true?", "So sad", "Source, please", "I was just there!", "That is wrong", ""]
+QUICK = ("--no-invented", "--epochs", 2)
+"""Options with which a training takes a second."""
 PLACES = ["harbor", "museum", "market", "station", "stadium"]
 
 
@@ -106,3 +108,50 @@ def pack(folder, path, mode="w:gz"):
     with tarfile.open(path, mode) as archive:
         archive.add(folder, arcname=folder.name)
     return path
+
+
+STANCES = {
+    "Yes, I saw it myself": "support",
+    "That is wrong, it never happened": "deny",
+    "Is this true?": "query",
+    "So sad": "comment",
+}
+
+
+def reddit(post_id, text, minute=0, parent=None):
+    """A submission if it has no parent, and otherwise a comment."""
+    data = {
+        "id": post_id,
+        "author": "invented-user",
+        "created_utc": START.timestamp() + 60 * minute,
+    }
+    if parent:
+        return {"kind": "t1", "data": data | {"body": text, "parent_id": parent}}
+    child = {"kind": "t3", "data": data | {"title": text, "selftext": ""}}
+    return {"kind": "Listing", "data": {"children": [child]}}
+
+
+def write_rumoureval(root):
+    """Three rumors for each of flood, fire and quake (the test set), and one from Reddit."""
+    parts = {
+        "flood": ("training/twitter-english", "training/train-key.json"),
+        "fire": ("training/twitter-english", "training/dev-key.json"),
+        "quake": ("test/twitter-en-test-data", "final-eval-key.json"),
+    }
+    for index, (event, (folder, key_file)) in enumerate(parts.items(), 1):
+        stances, veracities = {}, {}
+        for number, veracity in enumerate(("true", "false", "unverified")):
+            source_id = index * 1_000 + number * 100
+            source = tweet(source_id, RUMORS[number % 2].format(n=index, place=PLACES[number]))
+            path = write_thread(root / folder / event, source, source_folder="source-tweet")
+            veracities[str(source_id)], stances[str(source_id)] = veracity, "support"
+            for reply_id, (text, stance) in enumerate(STANCES.items(), source_id + 1):
+                write(path / f"replies/{reply_id}.json", tweet(reply_id, text, 1, source_id))
+                stances[str(reply_id)] = stance
+        if event == "flood":
+            path = root / "training/reddit-training-data/abc"
+            write(path / "source-tweet/abc.json", reddit("abc", "Do geese &amp; swans see God?"))
+            write(path / "replies/r1.json", reddit("r1", "No, they do not", 1, "t3_abc"))
+            veracities["abc"], stances["r1"] = "false", "deny"
+        write(root / key_file, {"subtaskaenglish": stances, "subtaskbenglish": veracities})
+    return root

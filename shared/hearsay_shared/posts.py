@@ -21,6 +21,10 @@ def storable(text: str) -> str:
     return _UNSTORABLE.sub("\ufffd", text)
 
 
+def storable_name(name: str) -> str:
+    return storable(name)[:MAX_NAME_LENGTH]
+
+
 def check_text(field: str, text: str | None, limit: int = MAX_NAME_LENGTH) -> None:
     """Raise BadRecordError unless the text can be stored."""
     if text is None:

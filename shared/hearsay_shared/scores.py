@@ -9,14 +9,26 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from hearsay_shared.datasets.dataset import Veracity
+
+ENGLISH = "en"
+NO_LANGUAGE = "zxx"
+UNDETERMINED = "undetermined"
 _DIGEST_BYTES = 6
+
+
+class Head(StrEnum):
+    RUMOR = "rumor"
+    VERACITY = "veracity"
 
 
 class Unit(StrEnum):
     COUNT = "count"
     DAYS = "days"
     FLAG = "flag"
+    MINUTES = "minutes"
     NUMBER = "number"
+    SHARE = "share"
 
 
 class Feature(Struct, frozen=True):
@@ -49,6 +61,8 @@ class TrainingData(Struct, frozen=True):
     held_out: tuple[str, ...]
     thread_digests: bytes
     """Hashes of the threads' ids: enough to recognize a thread, and no copy of the data."""
+    stance_replies: int = 0
+    invented_posts: int = 0
 
     @staticmethod
     def digest(thread_ids: Iterable[str]) -> bytes:
@@ -76,6 +90,10 @@ class ModelInfo(Struct, frozen=True):
         """By leg and name, in the order of a score's features."""
         return {(leg.name, each.name): each for leg in self.legs for each in leg.features}
 
+    def alerts_on(self, p_rumor: float, language: str) -> bool:
+        """The model reads only English, so its score on other text means nothing."""
+        return p_rumor >= self.threshold and language == ENGLISH
+
 
 class LegEffect(Struct, frozen=True, gc=False):
     leg: str
@@ -101,13 +119,36 @@ class PostEffect(Struct, frozen=True, gc=False):
 
 
 class Score(Struct, frozen=True):
-    """`baseline` plus the legs' effects, or plus the posts', is the log-odds of `p_rumor`."""
+    """`baseline` plus the legs' effects, or plus the posts', is the log-odds of `p_rumor`.
+
+    For the veracity head, the sum is the lead of `leaning`'s logit over the other two's mean.
+    """
 
     p_rumor: float
     p_true: float
     p_false: float
     p_unverified: float
+    veracity: Veracity | None
+    """None, shown as "undetermined", unless the model has earned a verdict at this confidence."""
+    language: str
     baseline: float
     legs: list[LegEffect]
     features: list[FeatureEffect]
     posts: list[PostEffect]
+
+    @property
+    def chances(self) -> tuple[float, float, float]:
+        """In the order of `Veracity`."""
+        return self.p_true, self.p_false, self.p_unverified
+
+    @property
+    def leaning(self) -> Veracity:
+        """The likeliest veracity, which is no verdict."""
+        return list(Veracity)[self.chances.index(max(self.chances))]
+
+
+class WordEffect(Struct, frozen=True):
+    """How much less the head would say without these words of the source."""
+
+    words: str
+    effect: float

@@ -5,13 +5,13 @@ from pathlib import Path
 import pytest
 
 from hearsay_shared.datasets.dataset import Label, Veracity
-from hearsay_shared.datasets.pheme import read_pheme
+from hearsay_shared.datasets.reader import read_dataset
 from hearsay_shared.errors import HearsayError
 from invented import pack, tweet, write, write_thread
 
 
 def only_thread(path):
-    [conversation] = read_pheme([path]).conversations
+    [conversation] = read_dataset([path]).conversations
     return conversation
 
 
@@ -22,15 +22,15 @@ def rumors(tmp_path):
 
 @pytest.mark.parametrize("mode", ["w:gz", "w:bz2", "w:xz", "w"])
 def test_an_archive_reads_like_its_folder_whatever_its_name(pheme, tmp_path, mode):
-    dataset = read_pheme([pheme])
+    dataset = read_dataset([pheme])
     assert len(dataset.conversations) == 20
     assert sum(len(each.posts) for each in dataset.conversations) == 60
-    assert read_pheme([pack(pheme, tmp_path / "PHEME_veracity.tar.bz2", mode)]) == dataset
+    assert read_dataset([pack(pheme, tmp_path / "PHEME_veracity.tar.bz2", mode)]) == dataset
 
 
 def test_an_event_or_a_thread_reads_like_its_part_of_the_whole(pheme, monkeypatch):
-    fire = read_pheme([pheme]).only("Fire")
-    assert read_pheme([pheme / "fire-all-rnr-threads"]) == fire
+    fire = read_dataset([pheme]).only("Fire")
+    assert read_dataset([pheme / "fire-all-rnr-threads"]) == fire
     first = fire.conversations[0]
     monkeypatch.chdir(pheme / "fire-all-rnr-threads" / "rumours" / first.thread_id)
     assert only_thread(Path()) == first
@@ -49,7 +49,7 @@ def test_linked_folders_are_followed_once(pheme, tmp_path):
     (tmp_path / "links").mkdir()
     (tmp_path / "links" / "pheme").symlink_to(pheme)
     (pheme / "loop").symlink_to(pheme)
-    assert len(read_pheme([tmp_path / "links"]).conversations) == 20
+    assert len(read_dataset([tmp_path / "links"]).conversations) == 20
 
 
 def test_the_older_release_has_no_veracity_and_merges_with_the_newer(rumors, tmp_path):
@@ -58,7 +58,7 @@ def test_the_older_release_has_no_veracity_and_merges_with_the_newer(rumors, tmp
     assert (only_thread(older).event, only_thread(older).label) == ("flood", Label(True))
 
     write_thread(rumors, tweet(1), [tweet(3)], {"misinformation": 0, "true": 1})
-    [merged] = read_pheme([older, rumors]).conversations
+    [merged] = read_dataset([older, rumors]).conversations
     assert [post.id for post in merged.posts] == ["1", "2", "3"]
     assert merged.label == Label(True, Veracity.TRUE)
 
@@ -138,11 +138,10 @@ def test_a_broken_annotation_costs_only_the_veracity(rumors, annotation):
     assert (thread.label, len(thread.dead_letters)) == (Label(True), 1)
 
 
-def test_a_layout_that_only_resembles_pheme_is_not_read_without_its_replies(rumors):
+def test_a_thread_copied_out_of_rumoureval_keeps_its_replies(rumors):
     folder = write_thread(rumors, tweet(1), source_folder="source-tweet")
     write(folder / "replies/2.json", tweet(2))
-    with pytest.raises(HearsayError, match="replies/ for reactions/"):
-        read_pheme([folder])
+    assert len(only_thread(folder).posts) == 2
 
 
 @pytest.mark.parametrize("mode", ["w:gz", "w:bz2", "w:xz", "w"])
@@ -152,11 +151,11 @@ def test_a_cut_off_archive_is_refused(pheme, tmp_path, mode, share):
     whole = archive.read_bytes()
     archive.write_bytes(whole[: int(len(whole) * share)])
     with pytest.raises(HearsayError, match="cut off"):
-        read_pheme([archive])
+        read_dataset([archive])
 
 
 def test_an_archive_that_lacks_only_its_checksum_is_refused(pheme, tmp_path):
     archive = pack(pheme, tmp_path / "archive")
     archive.write_bytes(archive.read_bytes()[:-4])
     with pytest.raises(HearsayError, match="cut off"):
-        read_pheme([archive])
+        read_dataset([archive])

@@ -1,5 +1,6 @@
 """What a reader returns."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -17,6 +18,21 @@ class Veracity(StrEnum):
     UNVERIFIED = "unverified"
 
 
+class Stance(StrEnum):
+    """What a post does with its thread's claim."""
+
+    SUPPORT = "support"
+    DENY = "deny"
+    QUERY = "query"
+    COMMENT = "comment"
+
+
+class Split(StrEnum):
+    TRAIN = "train"
+    DEV = "dev"
+    TEST = "test"
+
+
 class Label(Struct, frozen=True):
     is_rumor: bool
     veracity: Veracity | None = None
@@ -31,6 +47,10 @@ class Conversation:
     posts: list[Post]
     label: Label | None = None
     dead_letters: list[DeadLetter] = field(default_factory=list)
+    stances: dict[str, Stance] = field(default_factory=dict)
+    """By post id, where the data set has them."""
+    split: Split | None = None
+    """The thread's part in the data set's own division, if it has one."""
 
 
 @dataclass
@@ -42,15 +62,16 @@ class Dataset:
     def dead_letters(self) -> list[DeadLetter]:
         return [letter for each in self.conversations for letter in each.dead_letters]
 
-    def find_event(self, name: str) -> str:
-        """The event that a user means by `name`, or a HearsayError that lists the events."""
-        events = sorted({each.event for each in self.conversations if each.event})
-        for event in events:
-            if event.casefold() == name.strip().casefold():
-                return event
-        known = f"it has {', '.join(events)}" if events else "it names no events"
-        raise HearsayError(f"the data has no event named {name!r}; {known}")
-
     def only(self, event: str) -> "Dataset":
-        event = self.find_event(event)
+        event = find_event(event, self.conversations)
         return Dataset(self.name, [each for each in self.conversations if each.event == event])
+
+
+def find_event(name: str, conversations: Iterable[Conversation]) -> str:
+    """The event that a user means by `name`, or a HearsayError that lists the events."""
+    events = sorted({each.event for each in conversations if each.event})
+    for event in events:
+        if event.casefold() == name.strip().casefold():
+            return event
+    known = f"it has {', '.join(events)}" if events else "it names no events"
+    raise HearsayError(f"the data has no event named {name!r}; {known}")

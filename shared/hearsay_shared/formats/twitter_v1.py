@@ -45,10 +45,14 @@ def parse_tweet(tweet: dict[str, Any], thread_id: str | None = None) -> Post:
         id=post_id,
         thread_id=thread_id or post_id,
         parent_id=_id(tweet, "in_reply_to_status_id"),
-        text=storable(_ENTITY.sub(lambda entity: html.unescape(entity[0]), text)),
+        text=storable(unescape(text)),
         posted_at=posted_at,
         author=_author(user) if isinstance(user, dict) else Author(),
     )
+
+
+def unescape(text: str) -> str:
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
 
 
 def _author(user: dict[str, Any]) -> Author:

@@ -1,0 +1,103 @@
+"""Read PHEME and RumourEval: whole, or one event's or one thread's folder."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from hearsay_shared.datasets import pheme, rumoureval
+from hearsay_shared.datasets.dataset import Conversation, Dataset, Label
+from hearsay_shared.datasets.files import Parts, read_files
+from hearsay_shared.datasets.thread_folder import ThreadFolder, distinct, folder_of, parse_file
+from hearsay_shared.errors import BadRecordError, HearsayError
+
+
+def read_dataset(paths: Sequence[Path], on_file: Callable[[], None] = lambda: None) -> Dataset:
+    """Read every thread under the paths. One that occurs twice is merged.
+
+    A broken post becomes a dead letter of its thread. A path that is absent, damaged or without
+    threads raises HearsayError.
+    """
+    return combine(read_datasets(paths, on_file))
+
+
+def read_datasets(
+    paths: Sequence[Path], on_file: Callable[[], None] = lambda: None
+) -> list[Dataset]:
+    """Like `read_dataset`, but keep PHEME and RumourEval apart."""
+    require_paths(paths)
+    found: defaultdict[str, list[Conversation]] = defaultdict(list)
+    keys = rumoureval.Keys()
+    for path in paths:
+        for folder in _read_path(path, keys, on_file):
+            if event := rumoureval.event_of(folder.path):
+                found[rumoureval.NAME].append(folder.conversation(event, Label(is_rumor=True)))
+            else:
+                label = pheme.label_of(folder.path, folder.annotation)
+                found[pheme.NAME].append(folder.conversation(pheme.event_of(folder.path), label))
+    for conversation in found.get(rumoureval.NAME, ()):
+        keys.label(conversation)
+    return [Dataset(name, _merge_repeats(found[name])) for name in sorted(found)]
+
+
+def combine(datasets: Sequence[Dataset]) -> Dataset:
+    conversations = [each for dataset in datasets for each in dataset.conversations]
+    return Dataset("+".join(each.name for each in datasets), _merge_repeats(conversations))
+
+
+def require_paths(paths: Sequence[Path]) -> None:
+    for path in paths:
+        try:
+            path.stat()
+        except FileNotFoundError:
+            raise HearsayError(f"{path} does not exist") from None
+        except OSError as error:
+            raise HearsayError(f"cannot read {path}: {error.strerror}") from error
+
+
+def _read_path(
+    path: Path, keys: rumoureval.Keys, on_file: Callable[[], None]
+) -> list[ThreadFolder]:
+    folders: dict[Parts, ThreadFolder] = {}
+    zipped = []
+
+    def wanted(file: Parts) -> bool:
+        name = file[-1] if file else ""
+        if name.endswith(".zip") and not name.startswith("."):
+            zipped.append(name)
+        return name in rumoureval.KEY_FILES or folder_of(file) is not None
+
+    for file, content in read_files(path, wanted):
+        if (folder := folder_of(file)) is not None:
+            folders.setdefault(folder, ThreadFolder(folder)).read(file, content)
+        else:
+            try:
+                keys.read(file[-1], parse_file(content))
+            except BadRecordError as error:
+                raise HearsayError(f"{file[-1]} in {path} is damaged: {error}") from error
+        on_file()
+    if threads := [folders[each] for each in sorted(folders) if folders[each].has_posts]:
+        return threads
+    if zipped:  # RumourEval's download is a tar archive of zip archives.
+        raise HearsayError(f"{path} holds {min(zipped)} and no thread: unpack its zip files first")
+    raise HearsayError(f"{path} is not a data set: it holds no thread (a source-tweets folder)")
+
+
+def _merge_repeats(conversations: Sequence[Conversation]) -> list[Conversation]:
+    by_id: dict[str, Conversation] = {}
+    for found in conversations:
+        earlier = by_id.get(found.thread_id)
+        by_id[found.thread_id] = _merge(earlier, found) if earlier else found
+    return [by_id[thread_id] for thread_id in sorted(by_id)]
+
+
+def _merge(earlier: Conversation, later: Conversation) -> Conversation:
+    labels = [each.label for each in (earlier, later) if each.label]
+    return Conversation(
+        thread_id=earlier.thread_id,
+        event=earlier.event or later.event,
+        posts=distinct(earlier.posts + later.posts),
+        label=max(labels, key=lambda label: label.veracity is not None, default=None),
+        dead_letters=list(dict.fromkeys(earlier.dead_letters + later.dead_letters)),
+        stances=later.stances | earlier.stances,
+        split=earlier.split or later.split,
+    )
