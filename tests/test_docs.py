@@ -4,7 +4,10 @@ import json
 import re
 from pathlib import Path
 
+import pytest
+
 from hearsay.messages import PostMessage, decode
+from invented import QUICK, write
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -24,7 +27,25 @@ def test_the_queries_find_rows(hearsay, database):
 def test_the_model_scores_without_a_service():
     [code] = examples("model.md", "python")
     exec(code, names := {})
-    assert [leg.leg for leg in names["score"].legs] == ["latent", "handcrafted", "user"]
+    assert len(names["score"].legs) == 5
+    assert [each.words for each in names["words"]] == names["source"].text.split()
+
+
+def test_the_example_leg_is_trained_scored_and_explained(
+    hearsay, database, pheme, tmp_path, monkeypatch
+):
+    [code] = examples("legs.md", "python")
+    monkeypatch.setenv("HEARSAY_LEGS", str(write(tmp_path / "noise.py", code.encode())))
+    assert hearsay("train", pheme, *QUICK, "--out", tmp_path / "model").code == 0
+    monkeypatch.setenv("HEARSAY_MODEL", str(tmp_path / "model"))
+    assert "how loud they are (noise)" in hearsay("demo").out
+    assert database.rows("""
+        SELECT value, effect <> 0 FROM feature_explanations
+        WHERE thread_id = 'demo-3' AND leg = 'noise' ORDER BY feature
+    """) == [(1, False), (pytest.approx(4 / 97), True)]
+
+    monkeypatch.delenv("HEARSAY_LEGS")
+    assert hearsay("replay", pheme).failed_with("name its file in HEARSAY_LEGS")
 
 
 def test_the_post_message_is_valid():

@@ -4,12 +4,12 @@ from collections import Counter
 
 from sklearn.metrics import roc_auc_score
 
-from hearsay_shared.datasets.pheme import read_pheme
+from hearsay_shared.datasets.reader import read_dataset
 from hearsay_shared.threads import scheduled_windows
 
 
 def test_the_archive_gives_the_published_counts(real_pheme, model):
-    dataset = read_pheme([real_pheme])
+    dataset = read_dataset([real_pheme])
     threads = dataset.conversations
     posts = Counter(each.event for each in threads for _ in each.posts)
     assert posts == {

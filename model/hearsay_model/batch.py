@@ -1,4 +1,4 @@
-"""Windows of different lengths, padded into tensors."""
+"""Windows of different lengths, as tensors."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,29 +7,43 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hearsay_model.matrix import Features
+from hearsay_model.matrix import Features, Matrix
 
 
 @dataclass(frozen=True)
 class Batch:
+    """Its rows are every window's source, and then every window's replies. None is padding."""
+
     posts: Tensor
-    """[window, post]: true for a post, false for padding."""
+    """[window, place]: true where the window has a post."""
+    owners: Tensor
+    """[row]: the row's window."""
     values: dict[str, Tensor]
-    """By leg, [window, post, column]."""
+    """By leg, [row, column]."""
     known: dict[str, Tensor]
-    """Like `values`: false for padding and for missing values."""
+    """Like `values`: false for missing values."""
 
     @classmethod
     def of(cls, windows: Sequence[Features], device: torch.device) -> "Batch":
         lengths = np.array([len(window.post_ids) for window in windows])
         posts = np.arange(lengths.max()) < lengths[:, None]
+        owners, places = posts.nonzero()
+        order = np.argsort(places > 0, kind="stable")
         values, known = {}, {}
-        for leg, first in windows[0].matrices.items():
-            matrices = [window.matrices[leg] for window in windows]
-            padded = np.zeros((*posts.shape, first.values.shape[1]), dtype=first.values.dtype)
-            padded[posts] = np.concatenate([matrix.values for matrix in matrices])
-            present = np.zeros(padded.shape, dtype=np.bool_)
-            present[posts] = ~np.concatenate([matrix.missing for matrix in matrices])
-            values[leg] = torch.from_numpy(padded).to(device).float()
-            known[leg] = torch.from_numpy(present).to(device)
-        return cls(torch.from_numpy(posts).to(device), values, known)
+        for leg in windows[0].matrices:
+            matrix = Matrix.join([window.matrices[leg] for window in windows]).take(order)
+            values[leg] = torch.from_numpy(matrix.values).to(device).float()
+            known[leg] = torch.from_numpy(~matrix.missing).to(device)
+        mask, owner = (torch.from_numpy(each).to(device) for each in (posts, owners[order]))
+        return cls(mask, owner, values, known)
+
+    def split(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """The sources' rows, and the replies'."""
+        return rows[: len(self.posts)], rows[len(self.posts) :]
+
+    def pad(self, sources: Tensor, replies: Tensor) -> Tensor:
+        """[window, place, ...], with zeros where a window has no post."""
+        padded = sources.new_zeros(*self.posts.shape, *sources.shape[1:])
+        padded[:, 0] = sources
+        padded[:, 1:][self.posts[:, 1:]] = replies
+        return padded

@@ -5,11 +5,12 @@ import json
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta, Struct
 
+from hearsay_shared.datasets.dataset import Veracity
 from hearsay_shared.errors import HearsayError
 from hearsay_shared.scores import LegSpec, ModelInfo, TrainingData
 
@@ -27,17 +28,17 @@ class Replies(StrEnum):
 
 
 class EncoderSettings(Struct, frozen=True, forbid_unknown_fields=True):
-    name: str = "sentence-transformers/all-MiniLM-L6-v2"
+    name: str = "intfloat/e5-small-v2"
     revision: str | None = None
     replies: Replies = Replies.WORD_PIECES
-    early_layer: Annotated[int, Meta(ge=0)] | None = 2
+    early_layer: Annotated[int, Meta(ge=0)] | None = 9
     """The transformer layer that joins the sentence vector, or None for that vector alone."""
 
 
 class NetworkSettings(Struct, frozen=True, forbid_unknown_fields=True):
     width: Annotated[int, Meta(ge=2, le=1024, multiple_of=2)] = 32
     heads: Annotated[int, Meta(ge=1)] = 2
-    layers: Annotated[int, Meta(ge=0, le=24)] = 2
+    layers: Annotated[int, Meta(ge=0, le=24)] = 1
 
     def __post_init__(self) -> None:
         if self.width % self.heads:
@@ -50,10 +51,34 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     seed: int = 0
     epochs: int = 3
     batch_size: int = 64
+    optimizer: Literal["adamw", "sgd"] = "adamw"
     learning_rate: float = 5e-4
+    feature_rate: float = 0.01
+    """The learning rate of the features' tokens, which pooling dilutes among dozens."""
     weight_decay: float = 0.1
-    dropout: float = 0.5
+    feature_dropout: float = 0.5
+    vector_dropout: float = 0.7
+    """For legs over posts. Their many columns can learn an event by heart."""
+    hiding: float = 0.2
+    """The chance that a window loses a whole profile, and again that it loses any one field."""
+    rumor_weight: float = 1.0
     veracity_weight: float = 0.1
+    invented_share: float = 0.3
+    """The invented posts' part of the loss."""
+
+
+class Calibration(Struct, frozen=True, forbid_unknown_fields=True):
+    """What held-out threads showed. The scaling that it led to is already in the weights."""
+
+    held_out: Literal["events", "threads"]
+    """Threads only if the data has a single event, which flatters every figure."""
+    precision: float
+    recall: float
+    """Both at the threshold as it was first chosen."""
+    cut: float
+    """The probability that divided rumors from the rest with the best macro-F1."""
+    verdicts: dict[Veracity, Annotated[float, Meta(ge=0, le=1)]]
+    """The probability from which a class may be stated, for the classes that have earned one."""
 
 
 class BundleSettings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -62,6 +87,7 @@ class BundleSettings(Struct, frozen=True, forbid_unknown_fields=True):
     encoder: EncoderSettings
     network: NetworkSettings
     recipe: Recipe
+    calibration: Calibration
     weights_sha256: str
     legs: Annotated[tuple[LegSpec, ...], Meta(min_length=1)]
     training: TrainingData

@@ -1,13 +1,19 @@
 """Text to vectors: a sentence transformer, and the far cheaper mean of its word-piece vectors."""
 
+import hashlib
+import json
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import compress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
 from sentence_transformers import SentenceTransformer
 from tokenizers import Tokenizer
 from torch.nn import functional
@@ -18,10 +24,16 @@ from hearsay_shared.errors import HearsayError, first_line
 
 
 class Encoder:
-    """Loading downloads the transformer once; after that it needs no network."""
+    """Loading downloads the transformer once; after that it needs no network.
 
-    def __init__(self, settings: EncoderSettings, device: torch.device) -> None:
+    With a `cache` folder, the same list of texts goes through the transformer only once.
+    """
+
+    def __init__(
+        self, settings: EncoderSettings, device: torch.device, cache: Path | None = None
+    ) -> None:
         self._replies = settings.replies
+        self._cache = cache
         self._transformer = _load(settings, device)
         network: Any = self._transformer[0].auto_model
         self.revision: str | None = network.config._commit_hash
@@ -49,6 +61,19 @@ class Encoder:
         return vectors
 
     def _transform(self, texts: list[str]) -> torch.Tensor:
+        if self._cache is None:
+            return self._run_transformer(texts)
+        # A sample's vector stands for the weights and the settings, whatever they are named.
+        sample = self._run_transformer(["A sample."]).round(decimals=3).tolist()
+        file = self._cache / hashlib.sha256(json.dumps([sample, texts]).encode()).hexdigest()
+        with suppress(FileNotFoundError, SafetensorError):  # A damaged file is made again.
+            return load_file(file)["vectors"]
+        vectors = self._run_transformer(texts)
+        self._cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+        save_file({"vectors": vectors}, file)
+        return vectors
+
+    def _run_transformer(self, texts: list[str]) -> torch.Tensor:
         return self._transformer.encode(texts, convert_to_tensor=True, show_progress_bar=False)
 
     def _average_word_pieces(self, texts: list[str]) -> torch.Tensor:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating]
+Rows = Sequence[int] | NDArray[np.integer]
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,14 +18,21 @@ class Matrix:
     missing: NDArray[np.bool_]
 
     @classmethod
-    def of(cls, rows: Sequence[Sequence[float | None]]) -> "Matrix":
-        """Build a matrix from rows in which None stands for a missing value."""
+    def of(cls, rows: Sequence[Sequence[float | None]] | Floats) -> "Matrix":
+        """Build a matrix from rows in which None or NaN stands for a missing value."""
         values = np.array(rows, dtype=np.float32)
         missing = ~np.isfinite(values)
         values[missing] = 0
         return cls(values, missing)
 
-    def take(self, rows: Sequence[int]) -> "Matrix":
+    @classmethod
+    def join(cls, parts: Sequence["Matrix"], axis: int = 0) -> "Matrix":
+        return cls(
+            np.concatenate([part.values for part in parts], axis),
+            np.concatenate([part.missing for part in parts], axis),
+        )
+
+    def take(self, rows: Rows) -> "Matrix":
         """A copy of some rows."""
         return Matrix(self.values.take(rows, axis=0), self.missing.take(rows, axis=0))
 
@@ -35,3 +43,5 @@ class Features:
 
     post_ids: tuple[str, ...]
     matrices: dict[str, Matrix]
+    language: str
+    """The source's."""

@@ -94,6 +94,7 @@ class FeaturesMessage(Struct, frozen=True, kw_only=True, tag="features"):
     """The model that the features were made for."""
     post_ids: Annotated[tuple[str, ...], Meta(min_length=1, max_length=WINDOW_SIZE)]
     matrices: dict[str, PackedMatrix]
+    language: Annotated[str, Meta(pattern=r"^[a-z]{2,3}\Z")]
 
     def __post_init__(self) -> None:
         for post_id in self.post_ids:
@@ -109,7 +110,7 @@ class FeaturesMessage(Struct, frozen=True, kw_only=True, tag="features"):
             raise BadRecordError("the matrices are not those of the model's legs")
         rows = len(self.post_ids)
         matrices = {leg: self.matrices[leg].unpack(rows, width) for leg, width in columns.items()}
-        return Features(self.post_ids, matrices)
+        return Features(self.post_ids, matrices, self.language)
 
 
 Message = PostMessage | WindowMessage | FeaturesMessage

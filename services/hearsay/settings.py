@@ -22,6 +22,10 @@ class Settings(BaseSettings):
     model: Path | None = None
     device: str = "auto"
 
+    @property
+    def vector_cache(self) -> Path:
+        return self.home / "vectors"
+
     @field_validator("home", "model")
     @classmethod
     def _absolute(cls, path: Path | None) -> Path | None:

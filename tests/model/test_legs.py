@@ -7,7 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import invented
-from hearsay_model.legs import handcrafted, user
+from hearsay_model.legs import cues, handcrafted, user
 from hearsay_model.text.words import clean
 from hearsay_shared.posts import Author, storable
 
@@ -87,3 +87,20 @@ def test_each_user_feature_can_be_missing_on_its_own():
         "has_location": None,
         "follows_anyone": 0,
     }
+
+
+@pytest.mark.parametrize(
+    ("text", "marks"),
+    [
+        ("The mayor may have quit, sources say", {"hedge", "hearsay", "attribution"}),
+        (
+            "JUST IN: at least 3 hurt https://t.co/x",
+            {"urgency", "estimate", "capitals", "headline", "figures", "link"},
+        ),
+        ("That isn\u2019t true! Why?", {"denial", "opinion", "exclamation", "question"}),
+        ("@sources Resources for a claimant", set()),
+    ],
+)
+def test_cues_are_found(text, marks):
+    found = measured(cues, invented.post("t", text=text))
+    assert {name for name, value in found.items() if value} == marks

@@ -6,10 +6,10 @@ import torch
 from sentence_transformers import SentenceTransformer
 
 import invented
-from hearsay_model import featurizer
+from hearsay_model import featurizer, word_effects
 from hearsay_model.bundle import EncoderSettings, Replies
 from hearsay_model.encoder import Encoder
-from hearsay_model.legs import LEGS
+from hearsay_model.legs import user
 from hearsay_model.offline import Model
 from hearsay_shared.errors import HearsayError
 from hearsay_shared.posts import Author
@@ -25,6 +25,51 @@ def test_the_shipped_model_tells_an_invented_rumor_from_chatter(model):
     rumor, chatter = model.score([invented.thread("a", 3), invented.thread("b", 3, rumor=False)])
     assert chatter.p_rumor < 0.5
     assert rumor.p_rumor >= model.bundle.settings.threshold
+
+
+def test_the_shipped_model_hears_a_rumor_on_any_topic_and_lets_everyday_posts_pass(model):
+    def alerts(*texts):
+        scores = model.score([invented.post("t", text=text)] for text in texts)
+        return [model.bundle.info.alerts_on(each.p_rumor, each.language) for each in scores]
+
+    assert all(
+        alerts(
+            "Sources say the dairy recalled its yogurt after three children were hospitalized",
+            "The interior minister has reportedly been arrested at the airport",
+            "Reports claim the lead singer of Tin Orchard has died in a hotel in Lisbon",
+            "Hearing that Corvane Bank has frozen withdrawals and will file for bankruptcy today",
+        )
+    )
+    assert not any(
+        alerts(
+            "Made too much soup again. Come over if you like lentils",
+            "Our spring sale starts Monday, 20% off all bikes https://example.org",
+            "The interior minister's speech was boring and far too long",
+            "Tin Orchard were so good last night, my ears are still ringing",
+        )
+    )
+
+
+def test_a_long_source_is_explained_a_few_words_at_a_time(model, monkeypatch):
+    monkeypatch.setattr(word_effects, "MOST_PASSES", 3)
+    found = model.words([invented.post("t", text="a b c d e f g")])
+    assert [each.words for each in found] == ["a b c", "d e f", "g"]
+    assert model.words([invented.post("t", text=" ")]) == []
+
+
+def test_cached_vectors_are_reused_only_for_the_same_texts_and_settings(tmp_path):
+    def encode(texts, **settings):
+        encoder = Encoder(EncoderSettings(**settings), torch.device("cpu"), tmp_path)
+        return encoder.encode(texts, [True] * len(texts))
+
+    first = encode(["one", "two"])
+    [file] = tmp_path.iterdir()
+    written = file.stat().st_mtime_ns
+    assert np.array_equal(encode(["one", "two"]), first)
+    assert file.stat().st_mtime_ns == written
+    assert not np.allclose(encode(["one", "two"], early_layer=1), first)
+    file.write_bytes(file.read_bytes()[:100])
+    assert np.array_equal(encode(["one", "two"]), first)
 
 
 def test_effects_add_up_to_the_log_odds_and_shares_to_one(model):
@@ -81,9 +126,9 @@ def test_an_encoder_without_its_vocabulary_is_refused(model, tmp_path):
 
 def test_a_batch_larger_than_the_cache_gives_the_same_features(monkeypatch):
     windows = [tuple(posts[:20]) for posts in THREADS]
-    roomy = featurizer.Featurizer([LEGS["user"]], None).featurize(windows)
+    roomy = featurizer.Featurizer([user.LEG], None).featurize(windows)
     monkeypatch.setattr(featurizer, "CACHED_REPLIES", 3)
-    tight = featurizer.Featurizer([LEGS["user"]], None)
+    tight = featurizer.Featurizer([user.LEG], None)
     for found, expected in zip(tight.featurize(windows * 2), roomy * 2, strict=True):
         assert np.array_equal(found.matrices["user"].values, expected.matrices["user"].values)
 

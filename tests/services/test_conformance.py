@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 import invented
 from deployments import deploy, eventually, messages, snapshot
-from hearsay_shared.datasets.pheme import read_pheme
+from hearsay_shared.datasets.reader import read_dataset
 from hearsay_shared.posts import Author
 
 
@@ -129,7 +129,7 @@ def test_a_replay_returns_scored_and_a_second_changes_no_row(system, command, mo
     first = command("replay", pheme)
     assert "Replayed 60 posts in 20 threads" in first.out
     assert "1 broken record went to dead_letters" in first.out
-    assert_matches_offline(system, model, [c.posts for c in read_pheme([pheme]).conversations])
+    assert_matches_offline(system, model, [c.posts for c in read_dataset([pheme]).conversations])
     assert system.rows("SELECT stage, payload FROM dead_letters") == [("reader", r"{\x00\xff")]
 
     before = snapshot(system.database)
@@ -139,5 +139,5 @@ def test_a_replay_returns_scored_and_a_second_changes_no_row(system, command, mo
 
 def test_a_real_event_gets_the_offline_scores(system, command, model, real_event):
     assert "Replayed 4,489 posts in 469 threads" in command("replay", real_event).out
-    conversations = read_pheme([real_event]).conversations
+    conversations = read_dataset([real_event]).conversations
     assert_matches_offline(system, model, [each.posts for each in conversations])

@@ -60,6 +60,8 @@ CREATE TABLE scores (
     p_true double precision NOT NULL,
     p_false double precision NOT NULL,
     p_unverified double precision NOT NULL,
+    veracity text NOT NULL CHECK (veracity IN ('true', 'false', 'unverified', 'undetermined')),
+    language text NOT NULL,
     baseline real NOT NULL,
     leg_attention real[] NOT NULL,
     leg_effects real[] NOT NULL,
@@ -120,7 +122,7 @@ CREATE TABLE workers (
 VIEWS = """
 CREATE VIEW score_history AS
 SELECT thread_id, t.origin, t.event, s.post_count, s.p_rumor, s.p_true, s.p_false, s.p_unverified,
-       s.model_version, s.revision, s.baseline, s.scored_at
+       s.model_version, s.revision, s.baseline, s.scored_at, s.veracity, s.language
 FROM scores s JOIN threads t USING (thread_id);
 
 -- A post that falls outside the window leaves the revision alone, so a current score covers it.
@@ -128,7 +130,7 @@ CREATE VIEW thread_scores AS
 SELECT thread_id, t.origin, t.event,
        CASE WHEN s.revision = t.revision THEN t.post_count ELSE s.post_count END AS post_count,
        s.p_rumor, s.p_true, s.p_false, s.p_unverified,
-       s.model_version, s.revision, s.baseline, s.scored_at
+       s.model_version, s.revision, s.baseline, s.scored_at, s.veracity, s.language
 FROM latest_scores
 JOIN scores s USING (thread_id, revision, model_version)
 JOIN threads t USING (thread_id);

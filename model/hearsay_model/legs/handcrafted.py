@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from hearsay_model.legs.leg import Leg, TextEncoder
+from hearsay_model.legs.leg import Leg, Tools
 from hearsay_model.matrix import Matrix
 from hearsay_model.text.complexity import readability, richness
 from hearsay_model.text.lexicons import norms, sentiment
@@ -40,7 +40,7 @@ def _row(text: str) -> list[float | None]:
     ]
 
 
-def measure(posts: Sequence[Post], _encoder: TextEncoder) -> Matrix:
+def measure(posts: Sequence[Post], _tools: Tools) -> Matrix:
     return Matrix.of([_row(post.text) for post in posts])
 
 

@@ -5,13 +5,23 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from hearsay_model.matrix import Floats, Matrix
+from hearsay_model.text.stance import StanceModel
 from hearsay_shared.posts import Post
 from hearsay_shared.scores import Feature, Tokens
+from hearsay_shared.threads import Window
 
 
 class TextEncoder(Protocol):
     def encode(self, texts: Sequence[str], is_source: Sequence[bool]) -> Floats:
         """One vector for each text."""
+
+
+@dataclass(frozen=True)
+class Tools:
+    """What a leg can measure with."""
+
+    encoder: TextEncoder
+    stance: StanceModel | None = None
 
 
 @dataclass(frozen=True)
@@ -21,6 +31,12 @@ class Leg:
     name: str
     label: str
     tokens: Tokens
-    measure: Callable[[Sequence[Post], TextEncoder], Matrix]
+    measure: Callable[[Sequence[Post], Tools], Matrix]
     """Gives one row for each post. A row depends on its post alone, so it can be cached."""
     features: tuple[Feature, ...] = ()
+    relate: Callable[[Window], Matrix] | None = None
+    """Gives further columns, which depend on the rest of the window."""
+    can_be_missing: bool = False
+    """Whether some platforms lack its features. Training then hides them at random."""
+    uses_stance: bool = False
+    """Whether `measure` must run again for each stance model, and so for each fold."""

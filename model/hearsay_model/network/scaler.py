@@ -3,10 +3,11 @@
 import torch
 from torch import Tensor, nn
 
+from hearsay_model.batch import Batch
 from hearsay_shared.scores import LegSpec, Unit
 
 _CLIP = 4.0
-_SOURCE, _REPLY = 0, 1
+_LOGARITHMIC = (Unit.COUNT, Unit.DAYS, Unit.MINUTES)
 
 
 class Scaler(nn.Module):
@@ -21,27 +22,28 @@ class Scaler(nn.Module):
 
     def __init__(self, leg: LegSpec) -> None:
         super().__init__()
-        logarithmic = [feature.unit in (Unit.COUNT, Unit.DAYS) for feature in leg.features]
+        self._leg = leg.name
+        logarithmic = [feature.unit in _LOGARITHMIC for feature in leg.features]
         self.register_buffer("logarithmic", torch.tensor(logarithmic, dtype=torch.bool))
         self.register_buffer("mean", torch.zeros(2, leg.columns))
         self.register_buffer("inverse_spread", torch.ones(2, leg.columns))
 
-    def fit(self, values: Tensor, known: Tensor) -> None:
-        """Learn from [window, post, column]. A column that never varies is ignored from then on."""
-        values = self._compress(values)
-        for role, posts in ((_SOURCE, slice(0, 1)), (_REPLY, slice(1, None))):
-            sample, weight = values[:, posts], known[:, posts]
-            count = weight.sum((0, 1)).clamp(min=1)
-            self.mean[role] = (sample * weight).sum((0, 1)) / count
-            spread = (((sample - self.mean[role]) * weight).square().sum((0, 1)) / count).sqrt()
+    def fit(self, batch: Batch) -> None:
+        """A column that never varies is ignored from then on."""
+        roles = zip(self._values(batch), batch.split(batch.known[self._leg]), strict=True)
+        for role, (values, known) in enumerate(roles):
+            count = known.sum(0).clamp(min=1)
+            self.mean[role] = (values * known).sum(0) / count
+            spread = (((values - self.mean[role]) * known).square().sum(0) / count).sqrt()
             self.inverse_spread[role] = torch.where(spread > 1e-5, 1 / spread, 0)
 
-    def forward(self, values: Tensor, known: Tensor) -> Tensor:
-        role = torch.arange(values.shape[1], device=values.device).clamp(max=_REPLY)
-        scores = (self._compress(values) - self.mean[role]) * self.inverse_spread[role]
-        return scores.clamp(-_CLIP, _CLIP) * known
+    def forward(self, batch: Batch) -> Tensor:
+        roles = zip(self._values(batch), self.mean, self.inverse_spread, strict=True)
+        scores = torch.cat([(values - mean) * inverse for values, mean, inverse in roles])
+        return scores.clamp(-_CLIP, _CLIP) * batch.known[self._leg]
 
-    def _compress(self, values: Tensor) -> Tensor:
-        if not len(self.logarithmic):
-            return values
-        return torch.where(self.logarithmic, values.clamp(min=0).log1p(), values)
+    def _values(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        values = batch.values[self._leg]
+        if len(self.logarithmic):
+            values = torch.where(self.logarithmic, values.clamp(min=0).log1p(), values)
+        return batch.split(values)

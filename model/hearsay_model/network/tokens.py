@@ -1,9 +1,11 @@
-"""From a leg's scaled matrix, [window, post, column], to the tokens that it attends over."""
+"""From a leg's scaled matrix, [row, column], to the tokens that it attends over."""
 
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+
+from hearsay_model.batch import Batch
 
 # The mean of the replies counts this many more, all average, so that one reply can't swing it.
 _AVERAGE_REPLIES = 2
@@ -28,15 +30,18 @@ class PostTokens(nn.Module):
         nn.init.zeros_(self.source.weight)
         nn.init.zeros_(self.reply.weight)
 
-    def forward(self, scaled: Tensor, posts: Tensor) -> TokenBatch:
-        content = torch.cat([self.source(scaled[:, :1]), self.reply(scaled[:, 1:])], dim=1)
+    def forward(self, scaled: Tensor, batch: Batch) -> TokenBatch:
+        sources, replies = batch.split(scaled)
+        count = batch.posts[:, 1:].sum(1, keepdim=True)
+        # Together, the replies start with almost as much attention as the source. It grows to make
+        # up for that, or else each reply would water it down, whatever the reply said.
+        share = 1 / (count + _AVERAGE_REPLIES)
+        content = batch.pad(self.source(sources) * (1 + count * share), self.reply(replies))
         _, length, width = content.shape
         position = torch.arange(length, device=scaled.device)
         rates = 10_000 ** -(torch.arange(0, width, 2, device=scaled.device) / width)
         angles = position[:, None] * rates
-        # The replies start with as much attention together as the source has alone.
-        replies = posts[:, 1:].sum(1, keepdim=True).clamp(min=1)
-        prior = (posts / torch.where(position == 0, 1, replies)).log()
+        prior = (batch.posts * torch.where(position == 0, 1, share)).log()
         return TokenBatch(content, torch.cat([angles.sin(), angles.cos()], dim=-1), prior)
 
 
@@ -45,12 +50,13 @@ class FeatureTokens(nn.Module):
 
     def __init__(self, columns: int, width: int) -> None:
         super().__init__()
-        self.source = nn.Parameter(torch.randn(columns, width))
-        self.replies = nn.Parameter(torch.randn(columns, width))
+        # From zero, so that a feature has only the effect that training gave it.
+        self.source = nn.Parameter(torch.zeros(columns, width))
+        self.replies = nn.Parameter(torch.zeros(columns, width))
         self.identity = nn.Parameter(torch.randn(columns, width))
 
-    def forward(self, scaled: Tensor, posts: Tensor) -> TokenBatch:
-        source = scaled[:, 0]
-        replies = scaled[:, 1:].sum(1) / (posts[:, 1:].sum(1, keepdim=True) + _AVERAGE_REPLIES)
+    def forward(self, scaled: Tensor, batch: Batch) -> TokenBatch:
+        padded, count = batch.pad(*batch.split(scaled)), batch.posts[:, 1:].sum(1, keepdim=True)
+        source, replies = padded[:, 0], padded[:, 1:].sum(1) / (count + _AVERAGE_REPLIES)
         content = source[..., None] * self.source + replies[..., None] * self.replies
         return TokenBatch(content, self.identity, torch.zeros_like(source))

@@ -45,8 +45,8 @@ class LegNetwork(nn.Module):
         )
         self.pool = AttentionPool(settings.width)
 
-    def forward(self, scaled: Tensor, posts: Tensor, hold: bool) -> tuple[Tensor, Tensor]:
-        content, identity, prior = self.tokens(scaled, posts)
+    def forward(self, scaled: Tensor, batch: Batch, hold: bool) -> tuple[Tensor, Tensor]:
+        content, identity, prior = self.tokens(scaled, batch)
         for layer in self.layers:
             content = layer(content, _steering(content, identity, hold), prior)
         vector, attention = self.pool(content, _steering(content, identity, hold), prior)
@@ -67,14 +67,11 @@ class UnifiedNetwork(nn.Module):
         self.veracity = nn.Linear(settings.width, len(Veracity))
 
     def scale(self, batch: Batch) -> dict[str, Tensor]:
-        return {
-            name: leg.scaler(batch.values[name], batch.known[name])
-            for name, leg in self.legs.items()
-        }
+        return {name: leg.scaler(batch) for name, leg in self.legs.items()}
 
-    def forward(self, scaled: dict[str, Tensor], posts: Tensor, hold: bool = False) -> Output:
+    def forward(self, scaled: dict[str, Tensor], batch: Batch, hold: bool = False) -> Output:
         """With `hold`, the result is the same, but no gradient flows through the steering."""
-        pooled = {name: leg(scaled[name], posts, hold) for name, leg in self.legs.items()}
+        pooled = {name: leg(scaled[name], batch, hold) for name, leg in self.legs.items()}
         vectors = torch.stack([vector for vector, _ in pooled.values()], dim=1)
         thread, attention = self.pool(
             vectors, _steering(vectors, self.identity, hold), vectors.new_zeros(1)

@@ -3,8 +3,8 @@
 import math
 import random
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -13,89 +13,145 @@ from torch.nn import functional
 from hearsay_model.batch import Batch
 from hearsay_model.bundle import NetworkSettings, Recipe
 from hearsay_model.matrix import Features
+from hearsay_model.network.tokens import FeatureTokens
 from hearsay_model.network.unified import Output, UnifiedNetwork
-from hearsay_shared.datasets.dataset import Label, Veracity
-from hearsay_shared.scores import LegSpec
+from hearsay_model.training.corpus import Corpus, Example
+from hearsay_shared.datasets.dataset import Veracity
 
-_SCALER_SAMPLE = 4_000
-_NO_VERACITY = -1
-
-
-@dataclass(frozen=True)
-class Example:
-    event: str | None
-    label: Label
-    windows: Sequence[Features]
-    """The thread at each step of the scoring schedule."""
-
-    @property
-    def group(self) -> tuple[str | None, bool]:
-        return self.event, self.label.is_rumor
+NO_VERACITY = -1
+_SCALER_SAMPLE = 2_000
+_MOMENTUM = 0.9
+# A group of a few threads counts as if it had this many, so that none of them dominates.
+SMALLEST_GROUP = 50
 
 
 def fit(
+    corpus: Corpus,
     examples: Sequence[Example],
-    legs: Sequence[LegSpec],
     settings: NetworkSettings,
     recipe: Recipe,
     device: torch.device,
-    on_epoch: Callable[[], None] = lambda: None,
 ) -> UnifiedNetwork:
-    """The same seed gives the same weights on the same machine."""
+    """Fit to the examples and the corpus's invented posts. The same seed gives the same weights."""
     torch.manual_seed(recipe.seed)
     chance = random.Random(recipe.seed)
-    network = UnifiedNetwork(legs, settings).to(device)
+    network = UnifiedNetwork(corpus.specs, settings).to(device)
 
     sample = chance.sample(examples, min(len(examples), _SCALER_SAMPLE))
-    whole = Batch.of([example.windows[-1] for example in sample], device)
-    for name, leg in network.legs.items():
-        leg.scaler.fit(whole.values[name], whole.known[name])
+    whole = Batch.of([corpus.features(example) for example in sample], device)
+    for leg in network.legs.values():
+        leg.scaler.fit(whole)
     del whole
 
-    # Each event's rumors and non-rumors weigh the same. Otherwise the network learns to recognize
-    # the events that had more rumors, which says nothing about a new one.
-    sizes = Counter(example.group for example in examples)
-    group_weights = {group: len(examples) / len(sizes) / size for group, size in sizes.items()}
+    invented = set(corpus.invented)
 
-    steps = recipe.epochs * math.ceil(len(examples) / recipe.batch_size)
-    optimizer = torch.optim.AdamW(
-        network.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True
-    )
+    def draw_window(example: Example) -> Features:
+        # An invented post borrows a profile and replies, or their absence would give it away.
+        host = chance.choice(examples) if example in invented else example
+        # In service the network meets threads at every step of their growth.
+        step = chance.randrange(len(host.windows))
+        return (
+            corpus.features(host, step)
+            if host is example
+            else corpus.transplant(example, host, step)
+        )
+
+    weights = _weights(examples, corpus.invented, recipe)
+    hideable = [leg.name for leg in corpus.table.legs if leg.can_be_missing]
+    dropout = {
+        leg.name: recipe.feature_dropout if leg.features else recipe.vector_dropout
+        for leg in corpus.specs
+    }
+    optimizer = _optimizer(network, recipe)
+    steps = recipe.epochs * math.ceil(len(weights) / recipe.batch_size)
     decay = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, steps)
     for _ in range(recipe.epochs):
-        shuffled = chance.sample(examples, len(examples))
+        shuffled = chance.sample(list(weights), len(weights))
         for start in range(0, len(shuffled), recipe.batch_size):
             chosen = shuffled[start : start + recipe.batch_size]
-            # In service the network meets threads at every step of their growth.
-            batch = Batch.of([chance.choice(example.windows) for example in chosen], device)
+            batch = Batch.of(list(map(draw_window, chosen)), device)
             scaled = {
-                leg: functional.dropout(cells, recipe.dropout)
+                leg: functional.dropout(cells, dropout[leg])
                 for leg, cells in network.scale(batch).items()
             }
-            losses = _losses(network, network(scaled, batch.posts), chosen, recipe)
-            weights = losses.new_tensor([group_weights[example.group] for example in chosen])
+            for name in hideable:
+                scaled[name] = _hide(scaled[name], batch, recipe.hiding)
+            losses = _losses(network, network(scaled, batch), chosen)
             optimizer.zero_grad()
-            torch.autograd.backward((losses * weights).mean())
+            weighted = losses * losses.new_tensor([weights[example] for example in chosen])
+            torch.autograd.backward(weighted.sum() / recipe.batch_size)
             torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             optimizer.step()
             decay.step()
-        on_epoch()
-    return network.eval()
+    return network.requires_grad_(False)
 
 
-def _losses(
-    network: UnifiedNetwork, output: Output, examples: Sequence[Example], recipe: Recipe
-) -> Tensor:
-    labels = [example.label for example in examples]
-    is_rumor = output.rumor.new_tensor([label.is_rumor for label in labels])
-    classes = [
-        list(Veracity).index(label.veracity) if label.veracity else _NO_VERACITY for label in labels
-    ]
+def veracity_index(example: Example) -> int:
+    veracity = example.label.veracity
+    return list(Veracity).index(veracity) if veracity else NO_VERACITY
+
+
+def _optimizer(network: UnifiedNetwork, recipe: Recipe) -> torch.optim.Optimizer:
+    tokens = [each for each in network.modules() if isinstance(each, FeatureTokens)]
+    fast = [weights for each in tokens for weights in (each.source, each.replies)]
+    rest = [each for each in network.parameters() if not any(each is other for other in fast)]
+    groups: list[dict[str, Any]] = [{"params": rest}, {"params": fast, "lr": recipe.feature_rate}]
+    rate, decay = recipe.learning_rate, recipe.weight_decay
+    if recipe.optimizer == "sgd":
+        return torch.optim.SGD(groups, rate, _MOMENTUM, weight_decay=decay, fused=True)
+    return torch.optim.AdamW(groups, rate, weight_decay=decay, fused=True)
+
+
+def _weights(
+    examples: Sequence[Example], invented: Sequence[Example], recipe: Recipe
+) -> dict[Example, tuple[float, float]]:
+    """Each example's weight in the rumor loss and in the veracity loss.
+
+    Each event's classes weigh the same. Otherwise the network learns to recognize the events that
+    had more of a class, which says nothing about a new one.
+    """
+    count = len(examples) + len(invented)
+    invented_share = recipe.invented_share if invented else 0
+    rumor = _balance({each: (each.event, each.label.is_rumor) for each in examples})
+    rumor = {each: share * (1 - invented_share) for each, share in rumor.items()}
+    rumor |= {each: invented_share / len(invented) for each in invented}
+    veracity = _balance(
+        {each: (each.event, each.label.veracity) for each in examples if each.label.veracity}
+    )
+    return {
+        each: (
+            count * recipe.rumor_weight * share,
+            count * recipe.veracity_weight * veracity.get(each, 0),
+        )
+        for each, share in rumor.items()
+    }
+
+
+def _balance(groups: dict[Example, tuple[str, object]]) -> dict[Example, float]:
+    """Shares that sum to 1. Each class gets the same, and spreads it evenly over its events."""
+    sizes = Counter(groups.values())
+    shares = {group: 1 / max(size, SMALLEST_GROUP) for group, size in sizes.items()}
+    totals: dict[object, float] = {}
+    for group, size in sizes.items():
+        totals[group[1]] = totals.get(group[1], 0) + size * shares[group]
+    return {each: shares[group] / totals[group[1]] / len(totals) for each, group in groups.items()}
+
+
+def _hide(cells: Tensor, batch: Batch, chance: float) -> Tensor:
+    """A platform lacks a field for every post of a window at once, or has no profiles at all."""
+    windows, columns = len(batch.posts), cells.shape[1]
+    profile, field = (torch.rand(windows, n, device=cells.device) >= chance for n in (1, columns))
+    return cells * (profile & field)[batch.owners]
+
+
+def _losses(network: UnifiedNetwork, output: Output, examples: Sequence[Example]) -> Tensor:
+    """[window, head]."""
+    is_rumor = output.rumor.new_tensor([example.label.is_rumor for example in examples])
     rumor = functional.binary_cross_entropy_with_logits(output.rumor, is_rumor, reduction="none")
     veracity = functional.cross_entropy(
         output.veracity,
-        torch.tensor(classes, device=is_rumor.device),
-        ignore_index=_NO_VERACITY,
+        torch.tensor(list(map(veracity_index, examples)), device=is_rumor.device),
+        ignore_index=NO_VERACITY,
         reduction="none",
     )
     # Each leg must also work alone. Otherwise the latent leg learns the training events by heart
@@ -104,4 +160,4 @@ def _losses(
     legs = functional.binary_cross_entropy_with_logits(
         alone, is_rumor[:, None].expand_as(alone), reduction="none"
     )
-    return rumor + recipe.veracity_weight * veracity + legs.mean(1)
+    return torch.stack([rumor + legs.mean(1), veracity], dim=1)

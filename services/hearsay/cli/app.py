@@ -7,7 +7,7 @@ from types import FrameType
 
 import typer
 
-from hearsay.cli import demo, download, explain, replay, sql, train, worker
+from hearsay.cli import demo, download, evaluate, explain, replay, sql, train, worker
 from hearsay.cli.terminal import printable
 from hearsay_shared.errors import HearsayError
 
@@ -24,6 +24,7 @@ app.command()(explain.explain)
 app.command(context_settings={"ignore_unknown_options": True})(sql.sql)
 app.command()(worker.worker)
 app.command()(train.train)
+app.command()(evaluate.evaluate)
 app.command()(download.download)
 
 

@@ -1,12 +1,24 @@
 """`hearsay explain`."""
 
+from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from hearsay_model.bundle import Bundle
+from hearsay_shared.errors import HearsayError
+from hearsay_shared.scores import Head
+
 
 def explain(
     thread: Annotated[str, typer.Argument(metavar="THREAD", help="The id of the source post.")],
+    head: Annotated[
+        Head, typer.Option(help="Explain rumor or not, or the guess at true, false or unverified.")
+    ] = Head.RUMOR,
+    with_words: Annotated[
+        bool, typer.Option("--words", help="Also show which words of the source mattered.")
+    ] = False,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print the whole explanation as JSON.")
     ] = False,
@@ -17,6 +29,28 @@ def explain(
     from hearsay.store.database import open_database
     from hearsay.store.explanations import load_explanation
 
-    with open_database(load_settings()) as database:
+    settings = load_settings()
+    with open_database(settings) as database:
         explanation = database.run(load_explanation, thread.strip())
-    (print_json if as_json else print_report)(explanation)
+
+    # Only the rumor head's effects are stored. The rest come from running the model again.
+    words = None
+    if with_words or head is not Head.RUMOR:
+        bundle = _find_bundle(explanation.model.version, settings.model)
+        from hearsay_model.offline import Model
+
+        model, window = Model(bundle, settings.device), explanation.posts.values()
+        if head is not Head.RUMOR:
+            explanation = replace(explanation, score=model.score([window], head)[0])
+        if with_words:
+            words = model.words(window, head)
+    (print_json if as_json else print_report)(explanation, head, words)
+
+
+def _find_bundle(version: str, configured: Path | None) -> Bundle:
+    for folder in (None, configured):
+        if (bundle := Bundle.load(folder)).version == version:
+            return bundle
+    raise HearsayError(
+        f"this needs model {version}, which scored the thread; set HEARSAY_MODEL to its folder"
+    )

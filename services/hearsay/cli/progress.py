@@ -6,11 +6,12 @@ from types import TracebackType
 from rich import progress
 
 from hearsay.cli.terminal import open_console
+from hearsay_model.training import progress as training_progress
 
 _SECONDS_BETWEEN_LINES = 10
 
 
-class Progress:
+class Progress(training_progress.Progress):
     """Shows one step at a time."""
 
     def __init__(self) -> None:

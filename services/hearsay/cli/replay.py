@@ -14,7 +14,7 @@ def replay(
         list[Path],
         typer.Argument(
             metavar="PATH...",
-            help="PHEME as an archive or a folder, or one event's or one thread's folder.",
+            help="PHEME or RumourEval, as an archive or a folder, or a folder within it.",
             readable=False,
         ),
     ],
@@ -33,7 +33,7 @@ def replay(
     from hearsay.settings import load_settings
     from hearsay.store.database import open_database
     from hearsay_shared.datasets.dataset import Dataset
-    from hearsay_shared.datasets.pheme import read_pheme, require_paths
+    from hearsay_shared.datasets.reader import read_dataset, require_paths
 
     if speed is not None and not (math.isfinite(speed) and speed > 0):
         raise HearsayError("--speed must be a number above 0")
@@ -41,7 +41,7 @@ def replay(
 
     def read(progress: Progress) -> Dataset:
         progress.step("Reading files")
-        dataset = read_pheme(paths, progress.advance)
+        dataset = read_dataset(paths, progress.advance)
         return dataset if event is None else dataset.only(event)
 
     settings = load_settings()

@@ -1,7 +1,7 @@
 """A thread's explanation, as a short report or as JSON."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC
 from typing import TypeVar
 
@@ -13,36 +13,42 @@ from rich.text import Text
 from hearsay.cli.terminal import counted, excerpt, open_console, plain_table, printable
 from hearsay.store.explanations import Explanation
 from hearsay_shared.posts import Post
-from hearsay_shared.scores import FeatureEffect, LegEffect, PostEffect, Unit
+from hearsay_shared.scores import (
+    ENGLISH,
+    NO_LANGUAGE,
+    UNDETERMINED,
+    FeatureEffect,
+    Head,
+    LegEffect,
+    PostEffect,
+    Unit,
+    WordEffect,
+)
 
 TOP_FEATURES = 6
 TOP_POSTS = 4
+TOP_WORDS = 8
 
-Part = TypeVar("Part", LegEffect, FeatureEffect, PostEffect)
+Part = TypeVar("Part", LegEffect, FeatureEffect, PostEffect, WordEffect)
 
 
-def print_report(explanation: Explanation) -> None:
+def print_report(
+    explanation: Explanation, head: Head = Head.RUMOR, words: Sequence[WordEffect] | None = None
+) -> None:
     console = open_console()
-    score, model = explanation.score, explanation.model
+    score = explanation.score
     source = explanation.posts[explanation.thread_id]
     facts = [explanation.origin, explanation.event, counted(explanation.post_count, "post")]
     heading = f"Thread {explanation.thread_id} ({', '.join(filter(None, facts))})"
     console.print(printable(heading), style="bold")
     byline = f"{_name(source)}, {source.posted_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
     console.print(Padding(f"{byline}\n{excerpt(source.text, 600)}", (0, 2), expand=False))
-
-    likely = score.p_rumor >= model.threshold
-    verdict = "Likely rumor" if likely else "Below the alert threshold"
-    console.print(f"\n{verdict}: {score.p_rumor:.0%}", style="bold red" if likely else "bold")
-    console.print(f"Model {model.version} alerts at {model.threshold:.0%}.")
-    if explanation.alerted_at and not likely:
-        console.print("An earlier score raised an alert.")
-    console.print(
-        f"If it is a rumor: {score.p_true:.0%} true, {score.p_false:.0%} false, "
-        f"{score.p_unverified:.0%} unverified. On a new event this is near chance: no verdict."
-    )
+    console.print()
+    for line in _findings(explanation, head):
+        console.print(line)
 
     sections = {
+        "Words of the source that mattered most": _words(words or ()),
         "Legs": _legs(explanation),
         "Strongest features": _features(explanation),
         "Posts that mattered most": _posts(explanation),
@@ -53,14 +59,17 @@ def print_report(explanation: Explanation) -> None:
             console.print(table)
     if (read := len(score.posts)) < explanation.post_count:
         console.print(f"  The model read {read}: the source, and the earliest and latest replies.")
+    target = "rumor" if head is Head.RUMOR else f'"{score.leaning}"'
     console.print(
-        "\nEffect: the push toward (+) or away from (-) rumor, in log-odds, against an average "
+        f"\nEffect: the push toward (+) or away from (-) {target}, in log-odds, against an average "
         "thread.\nAttention: where the model looked.",
         style="dim",
     )
+    if words:
+        console.print("A word's effect is what the score loses without it.", style="dim")
 
 
-def print_json(explanation: Explanation) -> None:
+def print_json(explanation: Explanation, head: Head, words: Sequence[WordEffect] | None) -> None:
     score, declared = explanation.score, explanation.model.features
     document = {
         "thread_id": explanation.thread_id,
@@ -71,6 +80,10 @@ def print_json(explanation: Explanation) -> None:
         "threshold": explanation.model.threshold,
         "alerted_at": explanation.alerted_at,
         **msgspec.structs.asdict(score),
+        "veracity": score.veracity or UNDETERMINED,
+        "head": head,
+        "effects_toward": head if head is Head.RUMOR else score.leaning,
+        **({} if words is None else {"words": words}),
         "legs": _strongest(score.legs),
         "features": [
             {**msgspec.structs.asdict(each), "label": declared[each.leg, each.feature].label}
@@ -89,6 +102,38 @@ def print_json(explanation: Explanation) -> None:
     print(json.dumps(msgspec.to_builtins(document), indent=2))
 
 
+def _findings(explanation: Explanation, head: Head) -> Iterator[Text | str]:
+    score, model = explanation.score, explanation.model
+    likely = model.alerts_on(score.p_rumor, score.language)
+    if score.language != ENGLISH:
+        found = "it has no words" if score.language == NO_LANGUAGE else f"likely {score.language}"
+        yield Text(f"Not in English ({found}), so it raises no alert", "bold")
+        yield f"The model reads only English. Its score, {score.p_rumor:.0%}, means little here."
+    else:
+        title = "Likely rumor" if likely else "Below the alert threshold"
+        yield Text(f"{title}: {score.p_rumor:.0%}", "bold red" if likely else "bold")
+        yield f"Model {model.version} alerts at {model.threshold:.0%}."
+    if explanation.alerted_at and not likely:
+        yield "An earlier score raised an alert."
+    if score.veracity:
+        yield f"Veracity: likely {score.veracity} ({max(score.chances):.0%})."
+    else:
+        yield f"Veracity: {UNDETERMINED}. The model has earned no verdict on a thread like this."
+    if head is Head.VERACITY:
+        yield (
+            f"If it is a rumor, the model guesses {score.p_true:.0%} true, "
+            f"{score.p_false:.0%} false and {score.p_unverified:.0%} unverified.\n"
+            f'The effects below say why it leans to "{score.leaning}".'
+        )
+
+
+def _words(words: Sequence[WordEffect]) -> Table:
+    table = plain_table("effect", "word", right=1)
+    for each in _strongest(words)[:TOP_WORDS]:
+        table.add_row(_effect(each.effect), excerpt(each.words, 80))
+    return table
+
+
 def _legs(explanation: Explanation) -> Table:
     labels = {leg.name: leg.label for leg in explanation.model.legs}
     table = plain_table("effect", "attention", "leg", right=2)
@@ -102,10 +147,10 @@ def _features(explanation: Explanation) -> Table:
     table = plain_table("effect", "attention", "feature", "source", "replies (mean)", right=2)
     for each in _strongest(explanation.score.features)[:TOP_FEATURES]:
         feature = declared[each.leg, each.feature]
-        source = _value(each.value, feature.unit)
+        source = "-" if each.value is None else _value(each.value, feature.unit)
         if feature.unit is Unit.FLAG and each.value is not None:
             source = "yes" if each.value else "no"
-        replies = _value(each.reply_mean, feature.unit) if explanation.post_count > 1 else "-"
+        replies = "-" if each.reply_mean is None else _value(each.reply_mean, feature.unit)
         table.add_row(*_weights(each), printable(feature.label), source, replies)
     return table
 
@@ -124,13 +169,18 @@ def _strongest(parts: Iterable[Part]) -> list[Part]:
 
 
 def _weights(part: LegEffect | FeatureEffect | PostEffect) -> tuple[Text, str]:
-    effect = Text(f"{part.effect:+z.2f}", "red" if part.effect > 0 else "blue")
-    return effect, "-" if part.attention is None else f"{part.attention:.0%}"
+    return _effect(part.effect), "-" if part.attention is None else f"{part.attention:.0%}"
 
 
-def _value(value: float | None, unit: Unit) -> str:
-    if value is None:
-        return "unknown"
+def _effect(effect: float) -> Text:
+    return Text(f"{effect:+z.2f}", "red" if effect > 0 else "blue")
+
+
+def _value(value: float, unit: Unit) -> str:
+    if unit is Unit.SHARE:
+        return f"{value:.0%}"
+    if unit is Unit.MINUTES:
+        return f"{value / 60:,.1f} hours" if value >= 90 else counted(round(value), "minute")
     if unit is Unit.FLAG:
         return f"{value:.0%} yes"
     if unit is Unit.DAYS:

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from hearsay.cli.terminal import counted, excerpt, open_console, plain_table, printable
 from hearsay.store.outcomes import Outcome
-from hearsay_shared.scores import ModelInfo
+from hearsay_shared.scores import ENGLISH, ModelInfo
 
 TOP_ALERTS = 5
 
@@ -64,12 +64,14 @@ def _totals(summary: Summary) -> Iterator[str]:
     if unscored := summary.threads - len(summary.outcomes):
         yield f"Stored without a score, for lack of a source post: {counted(unscored, 'thread')}."
     if model := summary.model:
-        above = sum(outcome.p_rumor >= model.threshold for outcome in summary.outcomes)
+        above = sum(model.alerts_on(each.p_rumor, each.language) for each in summary.outcomes)
         yield (
             f"Model {model.version} scored {counted(len(summary.outcomes), 'thread')}. "
             f"{len(summary.alerts):,} raised an alert, and {above:,} ended at or above "
             f"its threshold of {model.threshold:.0%}."
         )
+        if foreign := sum(each.language != ENGLISH for each in summary.outcomes):
+            yield f"Not in English, and so without an alert: {counted(foreign, 'thread')}."
         yield from accuracy(summary.outcomes, model)
 
 
@@ -82,12 +84,14 @@ def accuracy(outcomes: list[Outcome], model: ModelInfo) -> Iterator[str]:
         yield f"The model was trained on {seen:,} of these threads, so it is not judged on them."
     if not unseen:
         return
-    flagged = [outcome for outcome in unseen if outcome.p_rumor >= model.threshold]
+    flagged = [each for each in unseen if model.alerts_on(each.p_rumor, each.language)]
     found = sum(bool(outcome.is_rumor) for outcome in flagged)
     rumors = sum(bool(outcome.is_rumor) for outcome in unseen)
+    # With nothing but rumors, as in RumourEval, any model has a precision of 1.
+    precision = f"precision {_share(found, len(flagged))}, " if rumors < len(unseen) else ""
     yield (
         f"On {counted(len(unseen), 'labeled thread')} that it never saw, by final score: "
-        f"precision {_share(found, len(flagged))}, recall {_share(found, rumors)}."
+        f"{precision}recall {_share(found, rumors)}."
     )
     if any(outcome.event in model.training.events for outcome in unseen):
         yield "Some of them are from events that it was trained on, which flatters both figures."

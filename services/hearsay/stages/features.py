@@ -34,6 +34,7 @@ class FeatureWorker:
                 model_version=self._bundle.version,
                 post_ids=features.post_ids,
                 matrices={leg: PackedMatrix.of(each) for leg, each in features.matrices.items()},
+                language=features.language,
             )
             for window, features in zip(windows, computed, strict=True)
         ]

@@ -71,7 +71,7 @@ class Scorer:
         for revision, score in sorted(scores, key=lambda pair: pair[0].number):
             if revision.number >= stored.get(revision.thread_id, 0):
                 latest[revision.thread_id] = revision.number
-                if score.p_rumor >= self._model.threshold:
+                if self._model.alerts_on(score.p_rumor, score.language):
                     alerts.setdefault(revision.thread_id, revision.number)
         set_latest(connection, latest, self._model.version)
         raise_alerts(connection, alerts, self._model.version)

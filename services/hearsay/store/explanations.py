@@ -7,9 +7,17 @@ from sqlalchemy import Connection, text
 
 from hearsay.store.models import load_model
 from hearsay.store.posts import load_posts
+from hearsay_shared.datasets.dataset import Veracity
 from hearsay_shared.errors import HearsayError
 from hearsay_shared.posts import Post, storable
-from hearsay_shared.scores import FeatureEffect, LegEffect, ModelInfo, PostEffect, Score
+from hearsay_shared.scores import (
+    UNDETERMINED,
+    FeatureEffect,
+    LegEffect,
+    ModelInfo,
+    PostEffect,
+    Score,
+)
 
 _LATEST = text("""
     SELECT s.*, t.origin, t.event, t.post_count AS posts_covered, alerts.raised_at
@@ -57,6 +65,8 @@ def load_explanation(connection: Connection, thread_id: str) -> Explanation:
         p_true=row.p_true,
         p_false=row.p_false,
         p_unverified=row.p_unverified,
+        veracity=None if row.veracity == UNDETERMINED else Veracity(row.veracity),
+        language=row.language,
         baseline=row.baseline,
         legs=list(legs),
         features=list(features),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, text
 
 _OUTCOMES = text("""
-    SELECT s.thread_id, s.event, s.post_count, s.p_rumor, source.text,
+    SELECT s.thread_id, s.event, s.post_count, s.p_rumor, s.language, source.text,
            alerts.alert_id IS NOT NULL, labels.is_rumor
     FROM thread_scores s
     JOIN posts source ON (source.thread_id, source.post_id) = (s.thread_id, s.thread_id)
@@ -22,6 +22,7 @@ class Outcome(NamedTuple):
     event: str | None
     post_count: int
     p_rumor: float
+    language: str
     source_text: str
     alerted: bool
     is_rumor: bool | None

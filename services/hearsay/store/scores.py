@@ -7,7 +7,7 @@ from sqlalchemy import Connection, text
 
 from hearsay.messages import Revision
 from hearsay.store.database import as_json
-from hearsay_shared.scores import Score
+from hearsay_shared.scores import UNDETERMINED, Score
 
 _INSERT = text("""
     INSERT INTO scores SELECT * FROM json_populate_recordset(NULL::scores, :rows)
@@ -41,6 +41,8 @@ def insert_scores(
             "p_true": score.p_true,
             "p_false": score.p_false,
             "p_unverified": score.p_unverified,
+            "veracity": score.veracity or UNDETERMINED,
+            "language": score.language,
             "baseline": score.baseline,
             "leg_attention": [leg.attention for leg in score.legs],
             "leg_effects": [leg.effect for leg in score.legs],

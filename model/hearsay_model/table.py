@@ -1,0 +1,60 @@
+"""Posts that the legs have measured, from which any window's features can be put together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hearsay_model.legs.leg import Leg, Tools
+from hearsay_model.matrix import Features, Matrix, Rows
+from hearsay_shared.errors import HearsayError
+from hearsay_shared.posts import EARLIEST, Post
+from hearsay_shared.scores import LegSpec, Tokens
+from hearsay_shared.threads import Window
+
+
+@dataclass(frozen=True)
+class Table:
+    legs: Sequence[Leg]
+    matrices: dict[str, Matrix]
+    """By leg, one row for each post."""
+
+    @classmethod
+    def measure(cls, legs: Sequence[Leg], posts: Sequence[Post], tools: Tools) -> "Table":
+        matrices = {leg.name: leg.measure(posts, tools) for leg in legs}
+        for name, matrix in matrices.items():
+            if matrix.values.shape[:-1] != (len(posts),):
+                raise HearsayError(f"the leg {name} must measure one row for each post")
+        return cls(legs, matrices)
+
+    @classmethod
+    def join(cls, parts: Sequence["Table"]) -> "Table":
+        legs = parts[0].legs
+        columns = {leg.name: [part.matrices[leg.name] for part in parts] for leg in legs}
+        return cls(legs, {name: Matrix.join(matrices) for name, matrices in columns.items()})
+
+    def take(self, rows: Rows) -> "Table":
+        return Table(self.legs, {name: each.take(rows) for name, each in self.matrices.items()})
+
+    def features(self, window: Window, rows: Rows, language: str) -> Features:
+        """`rows` says where the window's posts are."""
+        matrices = {}
+        for leg in self.legs:
+            own = self.matrices[leg.name].take(rows)
+            matrices[leg.name] = Matrix.join([own, leg.relate(window)], 1) if leg.relate else own
+        return Features(tuple(post.id for post in window), matrices, language)
+
+
+def specs_of(legs: Sequence[Leg], tools: Tools) -> tuple[LegSpec, ...]:
+    """The legs with their widths, which can depend on the encoder."""
+    window = (Post("sample", "sample", "A sample.", EARLIEST),)
+    matrices = Table.measure(legs, window, tools).features(window, [0], "").matrices
+    specs = tuple(
+        LegSpec(leg.name, leg.label, leg.tokens, matrices[leg.name].values.shape[1], leg.features)
+        for leg in legs
+    )
+    for spec in specs:
+        if len(spec.features) != (spec.columns if spec.tokens is Tokens.FEATURES else 0):
+            raise HearsayError(
+                f"the leg {spec.name} names {len(spec.features)} features and measures "
+                f"{spec.columns}; a leg over features names all, and a leg over posts none"
+            )
+    return specs

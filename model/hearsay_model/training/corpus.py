@@ -1,0 +1,119 @@
+"""Labeled threads whose posts are measured once, for any number of fits."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hearsay_model.legs.leg import Leg, Tools
+from hearsay_model.matrix import Features
+from hearsay_model.table import Table, specs_of
+from hearsay_model.text.language import language_of
+from hearsay_model.text.stance import StanceModel
+from hearsay_model.training.progress import Progress
+from hearsay_shared.datasets.dataset import Conversation, Label
+from hearsay_shared.posts import Post
+from hearsay_shared.scores import LegSpec
+from hearsay_shared.threads import Window, scheduled_windows
+
+NO_EVENT = "unnamed"
+_POSTS_AT_ONCE = 4_000
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    thread_id: str
+    event: str
+    label: Label
+    language: str
+    windows: Sequence[Window]
+    """The thread at each step at which it is scored. The last is the final one."""
+    rows: Sequence[NDArray[np.int32]]
+    """Where each window's posts are in the table."""
+
+
+@dataclass(frozen=True)
+class Corpus:
+    examples: Sequence[Example]
+    invented: Sequence[Example]
+    """Kept apart, so that no fold is ever drawn from them."""
+    specs: tuple[LegSpec, ...]
+    posts: Sequence[Post]
+    table: Table
+    tools: Tools
+
+    @classmethod
+    def measure(
+        cls,
+        conversations: Sequence[Conversation],
+        legs: Sequence[Leg],
+        tools: Tools,
+        progress: Progress,
+        invented: Sequence[Conversation] = (),
+        windows_of: Callable[[list[Post]], Iterable[Window]] = scheduled_windows,
+    ) -> "Corpus":
+        specs = specs_of(legs, tools)
+        posts: list[Post] = []
+        examples = _examples(conversations, windows_of, posts)
+        real = len(posts)
+        extra = _examples(invented, windows_of, posts)
+
+        progress.step("Computing features", len(posts))
+        parts = []
+        # In chunks of their own, the invented posts' cached vectors serve any data set.
+        for group in (posts[:real], posts[real:]):
+            for start in range(0, len(group), _POSTS_AT_ONCE):
+                chunk = group[start : start + _POSTS_AT_ONCE]
+                parts.append(Table.measure(legs, chunk, tools))
+                progress.advance(len(chunk))
+        return cls(examples, extra, specs, posts, Table.join(parts), tools)
+
+    def features(self, example: Example, step: int = -1) -> Features:
+        return self.table.features(example.windows[step], example.rows[step], example.language)
+
+    def transplant(self, invented: Example, host: Example, step: int) -> Features:
+        """The host's window, with the invented post's words in place of its source's."""
+        features, own = self.features(host, step), self.features(invented)
+        for leg in self.table.legs:
+            if not leg.can_be_missing:
+                features.matrices[leg.name].values[0] = own.matrices[leg.name].values[0]
+                features.matrices[leg.name].missing[0] = own.matrices[leg.name].missing[0]
+        return features
+
+    def without_profiles(self, example: Example) -> Features:
+        """The final window, as a platform with no profiles would give it."""
+        features = self.features(example)
+        for leg in self.table.legs:
+            features.matrices[leg.name].missing[:] |= leg.can_be_missing
+        return features
+
+    def with_stance(self, stance: StanceModel | None) -> "Corpus":
+        tools, legs = replace(self.tools, stance=stance), self.table.legs
+        again = Table.measure([leg for leg in legs if leg.uses_stance], self.posts, tools)
+        return replace(self, tools=tools, table=Table(legs, self.table.matrices | again.matrices))
+
+    def with_legs(self, names: Sequence[str]) -> "Corpus":
+        legs = [leg for leg in self.table.legs if leg.name in names]
+        specs = tuple(spec for spec in self.specs if spec.name in names)
+        return replace(self, specs=specs, table=Table(legs, self.table.matrices))
+
+
+def _examples(
+    conversations: Sequence[Conversation],
+    windows_of: Callable[[list[Post]], Iterable[Window]],
+    posts: list[Post],
+) -> list[Example]:
+    """Append to `posts` each one that a window holds."""
+    examples = []
+    for each in conversations:
+        if not each.label or not (windows := list(windows_of(each.posts))):
+            continue
+        distinct = {post.id: post for window in windows for post in window}
+        places = {post_id: place for place, post_id in enumerate(distinct, len(posts))}
+        posts += distinct.values()
+        rows = [np.array([places[post.id] for post in window], np.int32) for window in windows]
+        language = language_of(windows[0][0].text)
+        event = each.event or NO_EVENT
+        examples.append(Example(each.thread_id, event, each.label, language, windows, rows))
+    return examples

@@ -1,0 +1,100 @@
+"""`hearsay evaluate`."""
+
+from dataclasses import replace
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hearsay.cli import training
+from hearsay.cli.terminal import printable
+from hearsay_model.bundle import Bundle, EncoderSettings, NetworkSettings
+from hearsay_model.training.plan import PAPER_ENCODER, Material, Plan
+from hearsay_shared.errors import HearsayError
+
+_DEFAULT = Plan()
+_SHIPPED = "shipped"
+_SEEDS = 3
+
+
+class Part(StrEnum):
+    HEARSAY = "hearsay"
+    PAPER = "paper"
+
+
+def evaluate(
+    paths: training.Paths,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the report.")] = Path(
+        "hearsay-report"
+    ),
+    models: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--model",
+            metavar="DIR",
+            help="Train nothing, and judge this bundle, or 'shipped'. Give two to compare them.",
+        ),
+    ] = None,
+    only: Annotated[
+        Part | None, typer.Option(help="Train only our configuration, or only the paper's.")
+    ] = None,
+    seeds: Annotated[int, typer.Option(min=1, max=100, help="How many seeds to run.")] = _SEEDS,
+    epochs: training.Epochs = None,
+    layers: training.Layers = _DEFAULT.network.layers,
+    legs: training.Legs = None,
+    encoder: training.EncoderName = _DEFAULT.encoder.name,
+    replies: training.ReplyEncoding = _DEFAULT.encoder.replies,
+    invented: training.Invented = _DEFAULT.invented,
+    paper_encoder: Annotated[
+        str, typer.Option(help="The encoder for the paper's networks.")
+    ] = PAPER_ENCODER,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace a report in DIR.")
+    ] = False,
+) -> None:
+    """Train and judge our model and the paper's networks on unseen threads, or compare bundles."""
+    from hearsay.cli.progress import Progress
+    from hearsay.settings import load_settings
+    from hearsay_model.evaluation import JSON_FILE, REPORT_FILE
+    from hearsay_shared.datasets.reader import read_datasets, require_paths
+
+    plan = Plan(
+        legs=tuple(legs or ()),
+        encoder=EncoderSettings(encoder, replies=replies),
+        network=NetworkSettings(layers=layers),
+        epochs=epochs,
+        invented=invented,
+    )
+    if models and (plan, only, seeds, paper_encoder) != (_DEFAULT, None, _SEEDS, PAPER_ENCODER):
+        raise HearsayError("--model judges trained bundles, so it takes no option for training")
+    settings = load_settings()
+    plan = replace(plan, device=settings.device, cache=settings.vector_cache)
+    require_paths(paths)
+    training.check_destination(out, "a report", (REPORT_FILE, JSON_FILE), overwrite)
+    bundles = {name: Bundle.load(None if name == _SHIPPED else name) for name in models or ()}
+    with Progress() as progress:
+        progress.step("Reading files")
+        datasets = read_datasets(paths, progress.advance)
+        material = Material.of(datasets)
+
+        progress.step("Loading the encoder")
+        from hearsay_model.evaluation.evaluate import evaluate_bundles, evaluate_training
+        from hearsay_model.evaluation.report import headlines, write_report
+
+        if bundles:
+            report = evaluate_bundles(material, bundles, plan.device, progress)
+        else:
+            report = evaluate_training(
+                material,
+                plan,
+                range(seeds),
+                progress,
+                ours=only is not Part.PAPER,
+                paper_encoder=None if only is Part.HEARSAY else paper_encoder,
+            )
+    write_report(report, out)
+    for line in headlines(report):
+        print(printable(line))
+    training.print_left_out(datasets)
+    print(f"The report is {(out / REPORT_FILE).resolve()}, with {JSON_FILE} beside it.")
