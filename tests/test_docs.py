@@ -42,7 +42,7 @@ def test_the_example_leg_is_trained_scored_and_explained(
     assert database.rows("""
         SELECT value, effect <> 0 FROM feature_explanations
         WHERE thread_id = 'demo-3' AND leg = 'noise' ORDER BY feature
-    """) == [(1, False), (pytest.approx(4 / 97), True)]
+    """) == [(1, False), (pytest.approx(4 / 100), True)]
 
     monkeypatch.delenv("HEARSAY_LEGS")
     assert hearsay("replay", pheme).failed_with("name its file in HEARSAY_LEGS")

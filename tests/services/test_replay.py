@@ -88,7 +88,9 @@ def test_precision_and_recall_count_only_unseen_labeled_threads():
         "miss": (0.1, True),
         "another miss": (0.1, True),
     }
-    outcomes = [Outcome(key, "new", 1, p, "", False, label) for key, (p, label) in cases.items()]
+    outcomes = [
+        Outcome(key, "new", 1, p, "en", "", False, label) for key, (p, label) in cases.items()
+    ]
     *_, line = accuracy(outcomes, ModelInfo("v", 0.5, (), training))
     assert line.endswith("precision 0.50 (1 of 2), recall 0.33 (1 of 3).")
 

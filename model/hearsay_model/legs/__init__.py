@@ -21,8 +21,9 @@ def choose_legs(names: Sequence[str] = ()) -> list[Leg]:
     legs = {leg.name: leg for leg in BUILT_IN}
     for file in filter(None, os.environ.get("HEARSAY_LEGS", "").split(os.pathsep)):
         leg = _load(Path(file).expanduser())
-        if legs.setdefault(leg.name, leg) is not leg:
+        if leg.name in legs:
             raise HearsayError(f"{file} in HEARSAY_LEGS repeats the leg {leg.name!r}")
+        legs[leg.name] = leg
     if unknown := [name for name in names if name not in legs]:
         raise HearsayError(
             f"there is no leg named {unknown[0]!r}; choose from {', '.join(legs)}, "
