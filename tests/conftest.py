@@ -78,12 +78,21 @@ def kafka_address(java, tmp_path_factory):
         yield address
 
 
+def real_file(name):
+    path = Path(os.environ.get("HEARSAY_TEST_DATA", ""), name)
+    if not path.is_file():
+        pytest.skip(f"needs {name} in the folder that HEARSAY_TEST_DATA names")
+    return path
+
+
 @pytest.fixture(scope="session")
 def real_pheme():
-    archive = Path(os.environ.get("HEARSAY_TEST_DATA", ""), "pheme-5-events.tar.gz")
-    if not archive.is_file():
-        pytest.skip("needs pheme-5-events.tar.gz in the folder that HEARSAY_TEST_DATA names")
-    return archive
+    return real_file("pheme-5-events.tar.gz")
+
+
+@pytest.fixture(scope="session")
+def real_rumoureval():
+    return real_file("rumoureval2019.tar.gz")
 
 
 @pytest.fixture(scope="session")

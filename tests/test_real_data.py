@@ -1,4 +1,4 @@
-"""Checks on the five PHEME events."""
+"""Checks on the five PHEME events, and on RumourEval 2019."""
 
 from collections import Counter
 
@@ -24,6 +24,16 @@ def test_the_archive_gives_the_published_counts(real_pheme, model):
     assert dataset.dead_letters == []
     assert sum(len(list(scheduled_windows(each.posts))) for each in threads) == 35_272
     assert model.bundle.settings.training.unseen(each.thread_id for each in threads) == set()
+
+
+def test_rumoureval_gives_the_published_counts_and_its_test_set_is_unseen(real_rumoureval, model):
+    dataset = read_dataset([real_rumoureval])
+    threads = dataset.conversations
+    assert Counter(each.split for each in threads) == {"train": 327, "dev": 38, "test": 81}
+    assert all(each.label.veracity and len(each.stances) == len(each.posts) for each in threads)
+    assert len(dataset.dead_letters) == 90
+    test = {each.thread_id for each in threads if each.split == "test"}
+    assert model.bundle.settings.training.unseen(test) == test
 
 
 def test_a_model_finds_rumors_in_an_event_that_it_never_saw(

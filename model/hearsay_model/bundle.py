@@ -33,12 +33,21 @@ class EncoderSettings(Struct, frozen=True, forbid_unknown_fields=True):
     replies: Replies = Replies.WORD_PIECES
     early_layer: Annotated[int, Meta(ge=0)] | None = 9
     """The transformer layer that joins the sentence vector, or None for that vector alone."""
+    prompt: str = "query: "
+    """Goes before each text. The default encoder was trained with this one."""
+
+    @classmethod
+    def named(cls, name: str, replies: Replies) -> "EncoderSettings":
+        """Any other encoder than the default gets no prompt."""
+        return cls(name, replies=replies, prompt=cls().prompt if name == cls().name else "")
 
 
 class NetworkSettings(Struct, frozen=True, forbid_unknown_fields=True):
     width: Annotated[int, Meta(ge=2, le=1024, multiple_of=2)] = 32
     heads: Annotated[int, Meta(ge=1)] = 2
     layers: Annotated[int, Meta(ge=0, le=24)] = 1
+    reply_weight: Annotated[float, Meta(gt=0, le=1)] = 0.25
+    """Scales the replies' vectors, and the attention that they start with, against the source's."""
 
     def __post_init__(self) -> None:
         if self.width % self.heads:

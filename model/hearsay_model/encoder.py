@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from sentence_transformers import SentenceTransformer
 from tokenizers import Tokenizer
 from torch.nn import functional
@@ -33,6 +33,7 @@ class Encoder:
         self, settings: EncoderSettings, device: torch.device, cache: Path | None = None
     ) -> None:
         self._replies = settings.replies
+        self._prompt = settings.prompt
         self._cache = cache
         self._transformer = _load(settings, device)
         network: Any = self._transformer[0].auto_model
@@ -66,15 +67,20 @@ class Encoder:
         # A sample's vector stands for the weights and the settings, whatever they are named.
         sample = self._run_transformer(["A sample."]).round(decimals=3).tolist()
         file = self._cache / hashlib.sha256(json.dumps([sample, texts]).encode()).hexdigest()
-        with suppress(FileNotFoundError, SafetensorError):  # A damaged file is made again.
+        with suppress(OSError, SafetensorError):  # An absent or damaged file is made again.
             return load_file(file)["vectors"]
         vectors = self._run_transformer(texts)
-        self._cache.mkdir(mode=0o700, parents=True, exist_ok=True)
-        save_file({"vectors": vectors}, file)
+        try:
+            self._cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+            file.write_bytes(save({"vectors": vectors}))
+        except OSError as error:
+            raise HearsayError(f"cannot keep vectors in {self._cache}: {error.strerror}") from error
         return vectors
 
     def _run_transformer(self, texts: list[str]) -> torch.Tensor:
-        return self._transformer.encode(texts, convert_to_tensor=True, show_progress_bar=False)
+        return self._transformer.encode(
+            texts, prompt=self._prompt or None, convert_to_tensor=True, show_progress_bar=False
+        )
 
     def _average_word_pieces(self, texts: list[str]) -> torch.Tensor:
         pieces = [row.ids for row in self._tokenizer.encode_batch(texts, add_special_tokens=False)]

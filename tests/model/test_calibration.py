@@ -19,9 +19,9 @@ def test_a_small_sample_gives_no_certainty_and_a_wrong_one_no_reversal():
     assert platt(-logits, is_rumor)[0] > 0
 
 
-def test_the_threshold_finds_half_of_the_rumors_but_is_never_below_even_odds():
-    p_rumor, is_rumor = np.array([0.99, 0.9, 0.7, 0.2]), np.array([False, True, True, True])
-    assert choose_threshold(p_rumor, is_rumor) == 0.7
+def test_the_threshold_finds_nearly_half_of_the_rumors_but_is_never_below_even_odds():
+    p_rumor, is_rumor = np.array([*np.linspace(0, 1, 101), 0.99]), np.arange(102) < 101
+    assert choose_threshold(p_rumor, is_rumor) == 0.52
     assert choose_threshold(p_rumor / 2, is_rumor) == 0.5
 
 

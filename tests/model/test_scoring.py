@@ -7,12 +7,16 @@ from sentence_transformers import SentenceTransformer
 
 import invented
 from hearsay_model import featurizer, word_effects
+from hearsay_model.batch import Batch
 from hearsay_model.bundle import EncoderSettings, Replies
+from hearsay_model.effects import run_with_effects
 from hearsay_model.encoder import Encoder
 from hearsay_model.legs import user
+from hearsay_model.network.unified import UnifiedNetwork
 from hearsay_model.offline import Model
 from hearsay_shared.errors import HearsayError
 from hearsay_shared.posts import Author
+from hearsay_shared.scores import Head
 
 THREADS = [invented.thread(f"t{size}", size, size % 2) for size in (1, 2, 5, 8, 33, 50)]
 
@@ -138,3 +142,11 @@ def test_a_batch_larger_than_the_cache_gives_the_same_features(monkeypatch):
 def test_cuda_agrees_with_the_cpu(model):
     on_gpu = [score.p_rumor for score in Model(device="cuda").score(THREADS)]
     assert on_gpu == pytest.approx([score.p_rumor for score in model.score(THREADS)], abs=0.01)
+
+
+def test_before_training_no_feature_has_an_effect_or_a_head_start_in_attention(model):
+    network = UnifiedNetwork(model.bundle.settings.legs, model.bundle.settings.network)
+    windows = featurizer.Featurizer.for_bundle(model.bundle, "cpu").featurize([tuple(THREADS[2])])
+    output, effects = run_with_effects(network, Batch.of(windows, torch.device("cpu")), Head.RUMOR)
+    assert not any(cells.any() for cells in effects.cells.values())
+    assert output.token_attention["user"].tolist() == [pytest.approx([1 / 7] * 7)]

@@ -81,7 +81,7 @@ def test_a_model_is_not_overwritten_by_accident(hearsay, pheme, tmp_path):
     assert Bundle.load(folder).version == Bundle.load().version
 
 
-def test_bad_training_input_is_refused(hearsay, pheme, rumoureval, tmp_path):
+def test_bad_training_input_is_refused(hearsay, pheme, rumoureval, tmp_path, monkeypatch):
     def train(path, *options, out=tmp_path / "model"):
         return hearsay("train", path, "--out", out, *options)
 
@@ -92,6 +92,8 @@ def test_bad_training_input_is_refused(hearsay, pheme, rumoureval, tmp_path):
     assert train(pheme, out=invented.write(tmp_path / "file", b"")).failed_with("cannot write")
     assert not (tmp_path / "model").exists()
     assert train(rumoureval).failed_with("RumourEval has only rumors")
+    monkeypatch.setenv("HEARSAY_HOME", str(tmp_path / "file"))
+    assert train(pheme).failed_with("cannot keep vectors")
 
 
 def test_the_invented_posts_are_distinct_and_well_formed():

@@ -32,7 +32,7 @@ def test_the_report_covers_our_model_and_the_papers(hearsay, pheme, rumoureval, 
     assert paper["encoder"]["replies"] == "transformer"
     assert (paper["random_folds"]["threads"], paper["random_folds"]["posts_read"]) == (10, 3)
     assert len(paper["unseen_events"]["models"]) == 7
-    assert paper["rumoureval"]["threads"] == 3
+    assert (paper["rumoureval"]["threads"], paper["rumoureval_random_folds"]["threads"]) == (3, 10)
     assert list(paper["rumoureval"]["influence"]["within_legs"]) == ["latent", "handcrafted"]
 
     assert re.search(r"\| Unified-AttNet +\| [\d.]+ ± [\d.]+ \| 0\.448 ", text)

@@ -85,3 +85,15 @@ def test_running_the_model_again_needs_the_one_that_scored(
     monkeypatch.delenv("HEARSAY_MODEL")
     assert hearsay("explain", "demo-2").code == 0
     assert hearsay("explain", "demo-2", "--words").failed_with("set HEARSAY_MODEL")
+
+
+def test_a_model_that_saw_no_veracity_makes_no_guess(
+    hearsay, database, pheme, tmp_path, monkeypatch
+):
+    for annotation in pheme.rglob("annotation.json"):
+        annotation.unlink()
+    hearsay("train", pheme, *invented.QUICK, "--out", tmp_path / "model")
+    monkeypatch.setenv("HEARSAY_MODEL", str(tmp_path / "model"))
+    hearsay("demo")
+    assert explain(hearsay, "demo-2")["p_false"] == pytest.approx(1 / 3)
+    assert "no guess to explain" in hearsay("explain", "demo-2", "--head", "veracity").out

@@ -23,7 +23,7 @@ from hearsay_shared.datasets.dataset import Conversation, Split
 from hearsay_shared.posts import Post, posting_order
 from hearsay_shared.threads import WINDOW_SIZE, Window, window_of
 
-NETWORK = NetworkSettings(layers=6)
+NETWORK = NetworkSettings(layers=6, reply_weight=1.0)
 RECIPE = Recipe(
     epochs=5,
     batch_size=32,
@@ -63,11 +63,11 @@ def reproduce(
     if not (has_table_2 or has_table_3):
         return None
     progress.step("Loading the paper's encoder")
-    settings = EncoderSettings(encoder, replies=Replies.TRANSFORMER, early_layer=None)
+    settings = EncoderSettings(encoder, replies=Replies.TRANSFORMER, early_layer=None, prompt="")
     tools = Tools(Encoder(settings, pick_device(plan.device), plan.cache))
     recipe = replace(RECIPE, epochs=plan.epochs or RECIPE.epochs)
 
-    on_random_folds = on_unseen_events = on_rumoureval = None
+    on_random_folds = on_unseen_events = on_rumoureval = on_its_random_folds = None
     if has_table_2:
         study = _Study(rumors, _TABLE_2, tools, recipe, plan.device, progress)
         on_random_folds = study.table("random folds", seeds, random_folds)
@@ -78,7 +78,16 @@ def reproduce(
         study = _Study(rumoureval, _TABLE_3, tools, recipe, plan.device, progress)
         test = [each for each in study.corpus.examples if each.thread_id in test_ids]
         on_rumoureval = study.table("RumourEval", seeds, lambda *_: [test])
-    return Paper(settings, NETWORK, recipe, on_random_folds, on_unseen_events, on_rumoureval)
+        on_its_random_folds = study.table("RumourEval's random folds", seeds, random_folds)
+    return Paper(
+        settings,
+        NETWORK,
+        recipe,
+        on_random_folds,
+        on_unseen_events,
+        on_rumoureval,
+        on_its_random_folds,
+    )
 
 
 def _with_veracity(threads: Sequence[Conversation]) -> list[Conversation]:

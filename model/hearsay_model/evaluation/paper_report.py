@@ -25,10 +25,17 @@ def paper_section(paper: Paper, out: Path) -> Iterator[str]:
         yield pooled(found.models)
         yield by_event(found.models, "macro_f1")
     if found := paper.rumoureval:
-        yield "### Table 3: RumourEval 2019"
+        yield "### Table 3: RumourEval 2019's official test set"
         yield (
             f"{_size(found)} Training takes the official training and development sets. "
             "With so few threads, a difference of 0.05 can be chance."
+        )
+        yield _beside_the_paper(found)
+    if found := paper.rumoureval_random_folds:
+        yield "### Table 3: five random folds"
+        yield (
+            f"{_size(found)} The paper's section 4.1 describes this split, and does not say "
+            "whether it holds for RumourEval. It too puts one claim on both sides."
         )
         yield _beside_the_paper(found)
     yield from _influence(paper, out)
@@ -58,7 +65,8 @@ def _influence(paper: Paper, out: Path) -> Iterator[str]:
     yield "### Influence scores"
     yield (
         "The share of the unified network's decisions in which a leg or a feature had the most "
-        "attention, over all folds and seeds. The rows of missed classes together add up to 1."
+        "attention, over all folds and seeds. The rows of missed classes together add up to 1. "
+        "Within a leg, the favorite feature can change from seed to seed, so read little into it."
     )
     for number, name, found in (
         (3, "random folds", paper.random_folds),

@@ -42,7 +42,11 @@ def headlines(report: Report) -> Iterator[str]:
         if unseen.veracity:
             yield f"Veracity, on {folds}: {_line(unseen.veracity[OURS].pooled)}"
     if paper := report.paper:
-        tables = {"random folds": paper.random_folds, "RumourEval": paper.rumoureval}
+        tables = {
+            "random folds": paper.random_folds,
+            "RumourEval's test set": paper.rumoureval,
+            "RumourEval's random folds": paper.rumoureval_random_folds,
+        }
         for name, found in tables.items():
             for network, published in found.published.items() if found else ():
                 ours = _line(found.models[network].pooled) if found else ""

@@ -74,6 +74,8 @@ class Paper(Struct, frozen=True):
     random_folds: PaperTable | None
     unseen_events: PaperTable | None
     rumoureval: PaperTable | None
+    """On its official test set."""
+    rumoureval_random_folds: PaperTable | None
 
 
 class Unseen(Struct, frozen=True):

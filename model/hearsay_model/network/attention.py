@@ -37,9 +37,10 @@ class AttentionPool(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.rate = nn.Sequential(
-            nn.Linear(width, width), nn.Tanh(), nn.Linear(width, 1, bias=False)
-        )
+        last = nn.Linear(width, 1, bias=False)
+        # Attention starts even. From a random start, the seed would pick the favorite token.
+        nn.init.zeros_(last.weight)
+        self.rate = nn.Sequential(nn.Linear(width, width), nn.Tanh(), last)
 
     def forward(self, content: Tensor, steering: Tensor, prior: Tensor) -> tuple[Tensor, Tensor]:
         weights = torch.softmax(self.rate(steering).squeeze(-1) + prior, dim=-1)

@@ -21,8 +21,9 @@ class TokenBatch(NamedTuple):
 class PostTokens(nn.Module):
     """One token for each post, with a sinusoidal encoding of its place in the window."""
 
-    def __init__(self, columns: int, width: int) -> None:
+    def __init__(self, columns: int, width: int, reply_weight: float) -> None:
         super().__init__()
+        self._reply_weight = reply_weight
         # Two maps, since sources and replies can come from different encoders.
         self.source = nn.Linear(columns, width, bias=False)
         self.reply = nn.Linear(columns, width, bias=False)
@@ -33,10 +34,12 @@ class PostTokens(nn.Module):
     def forward(self, scaled: Tensor, batch: Batch) -> TokenBatch:
         sources, replies = batch.split(scaled)
         count = batch.posts[:, 1:].sum(1, keepdim=True)
-        # Together, the replies start with almost as much attention as the source. It grows to make
-        # up for that, or else each reply would water it down, whatever the reply said.
-        share = 1 / (count + _AVERAGE_REPLIES)
-        content = batch.pad(self.source(sources) * (1 + count * share), self.reply(replies))
+        # The source grows to make up for the attention that the replies start with. Otherwise each
+        # reply would water it down, whatever the reply said.
+        share = self._reply_weight / (count + _AVERAGE_REPLIES)
+        content = batch.pad(
+            self.source(sources) * (1 + count * share), self.reply(replies) * self._reply_weight
+        )
         _, length, width = content.shape
         position = torch.arange(length, device=scaled.device)
         rates = 10_000 ** -(torch.arange(0, width, 2, device=scaled.device) / width)

@@ -37,9 +37,12 @@ class LegNetwork(nn.Module):
 
     def __init__(self, leg: LegSpec, settings: NetworkSettings) -> None:
         super().__init__()
-        tokens = PostTokens if leg.tokens is Tokens.POSTS else FeatureTokens
         self.scaler = Scaler(leg)
-        self.tokens = tokens(leg.columns, settings.width)
+        self.tokens = (
+            PostTokens(leg.columns, settings.width, settings.reply_weight)
+            if leg.tokens is Tokens.POSTS
+            else FeatureTokens(leg.columns, settings.width)
+        )
         self.layers = nn.ModuleList(
             SelfAttention(settings.width, settings.heads) for _ in range(settings.layers)
         )

@@ -16,7 +16,7 @@ from hearsay_model.training.fit import NO_VERACITY, SMALLEST_GROUP, veracity_ind
 from hearsay_model.training.logits import Logits
 from hearsay_shared.datasets.dataset import Veracity
 
-RECALL = 0.5
+RECALL = 0.48
 LOWEST_THRESHOLD = 0.5
 VERDICT_PRECISION = 0.8
 _CUTS = [percent / 100 for percent in range(20, 81, 2)]
@@ -42,7 +42,8 @@ def calibrate(
     events = np.array([example.event for example in examples])
     # The next event is like any of these, and no more like the largest.
     _, groups, sizes = np.unique(events, return_inverse=True, return_counts=True)
-    slope, shift = platt(logits.rumor, is_rumor, 1 / sizes.clip(min=SMALLEST_GROUP)[groups])
+    weights = 1 / sizes.clip(min=SMALLEST_GROUP)[groups]
+    slope, shift = platt(logits.rumor, is_rumor, weights)
     network.rumor.weight.mul_(slope)
     network.rumor.bias.mul_(slope).add_(shift)
     p_rumor = expit(slope * logits.rumor + shift)
@@ -60,7 +61,7 @@ def calibrate(
         held_out=held_out,
         precision=round(found / max(int(flagged.sum()), 1), 3),
         recall=round(found / int(is_rumor.sum()), 3),
-        cut=max(_CUTS, key=lambda cut: f1_score(is_rumor, p_rumor >= cut, average="macro")),
+        cut=_best_cut(p_rumor, is_rumor, weights),
         verdicts=earned_verdicts(chances[known], classes[known], events[known]),
     )
 
@@ -109,6 +110,13 @@ def earned_verdicts(
                 verdicts[veracity] = level
                 break
     return verdicts
+
+
+def _best_cut(p_rumor: Array, is_rumor: NDArray[np.bool_], weights: Array) -> float:
+    def macro_f1(cut: float) -> float:
+        return float(f1_score(is_rumor, p_rumor >= cut, average="macro", sample_weight=weights))
+
+    return max(_CUTS, key=macro_f1)
 
 
 def _sharpness(logits: Array, classes: NDArray[np.int_]) -> float:

@@ -61,7 +61,7 @@ def evaluate(
 
     plan = Plan(
         legs=tuple(legs or ()),
-        encoder=EncoderSettings(encoder, replies=replies),
+        encoder=EncoderSettings.named(encoder, replies),
         network=NetworkSettings(layers=layers),
         epochs=epochs,
         invented=invented,

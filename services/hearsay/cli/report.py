@@ -119,7 +119,9 @@ def _findings(explanation: Explanation, head: Head) -> Iterator[Text | str]:
         yield f"Veracity: likely {score.veracity} ({max(score.chances):.0%})."
     else:
         yield f"Veracity: {UNDETERMINED}. The model has earned no verdict on a thread like this."
-    if head is Head.VERACITY:
+    if head is Head.VERACITY and len(set(score.chances)) == 1:
+        yield "It was trained without veracity labels, so it has no guess to explain."
+    elif head is Head.VERACITY:
         yield (
             f"If it is a rumor, the model guesses {score.p_true:.0%} true, "
             f"{score.p_false:.0%} false and {score.p_unverified:.0%} unverified.\n"

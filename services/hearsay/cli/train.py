@@ -46,7 +46,7 @@ def train(
     training.check_destination(out, "a model", (SETTINGS_FILE, WEIGHTS_FILE), overwrite)
     plan = Plan(
         legs=tuple(legs or ()),
-        encoder=EncoderSettings(encoder, replies=replies),
+        encoder=EncoderSettings.named(encoder, replies),
         network=NetworkSettings(layers=layers),
         epochs=epochs,
         invented=invented,
