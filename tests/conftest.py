@@ -18,6 +18,9 @@ from hearsay.cli.app import main
 from hearsay.settings import Settings
 from hearsay.store.database import open_database
 from hearsay_model.offline import Model
+from loopback.bluesky import BlueskyServer
+from loopback.receiver import Receiver
+from loopback.x import XServer
 from stack.broker import broker, free_port, missing_tools
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -27,6 +30,9 @@ hypothesis.settings.load_profile("seeded")
 for name in list(os.environ):
     if name.startswith("HEARSAY_") and not name.startswith("HEARSAY_TEST_"):
         del os.environ[name]
+# Nor may a test reach a real service by default.
+os.environ["HEARSAY_X_API_URL"] = os.environ["HEARSAY_BLUESKY_API_URL"] = "https://unset.invalid"
+os.environ["HEARSAY_JETSTREAM_URL"] = "ws://unset.invalid"
 
 
 @pytest.hookimpl(wrapper=True)
@@ -78,6 +84,28 @@ def kafka_address(java, tmp_path_factory):
         yield address
 
 
+def _serve(server, monkeypatch):
+    with server:
+        for name, value in server.environment.items():
+            monkeypatch.setenv(name, value)
+        yield server
+
+
+@pytest.fixture
+def receiver(monkeypatch):
+    yield from _serve(Receiver(), monkeypatch)
+
+
+@pytest.fixture
+def x_server(monkeypatch):
+    yield from _serve(XServer(), monkeypatch)
+
+
+@pytest.fixture
+def bluesky_server(monkeypatch):
+    yield from _serve(BlueskyServer(), monkeypatch)
+
+
 def real_file(name):
     path = Path(os.environ.get("HEARSAY_TEST_DATA", ""), name)
     if not path.is_file():
@@ -93,6 +121,11 @@ def real_pheme():
 @pytest.fixture(scope="session")
 def real_rumoureval():
     return real_file("rumoureval2019.tar.gz")
+
+
+@pytest.fixture(scope="session")
+def real_sample():
+    return real_file
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 
 from sqlalchemy import text
 
-from hearsay.messages import Origin, PostMessage
+from hearsay.messages import Origin, message_of
 from hearsay.runners.runner import open_runner
 from hearsay.settings import Settings
 from hearsay.stages.names import Stage
@@ -30,8 +30,8 @@ def connect(url):
         yield database
 
 
-def messages(posts, bulk=True):
-    return [PostMessage(post=post, origin=Origin("test", "event"), bulk=bulk) for post in posts]
+def messages(changes, bulk=True, **origin):
+    return [message_of(each, Origin("test", "event", **origin), bulk) for each in changes]
 
 
 def eventually(check, meanwhile=lambda: None):
@@ -72,7 +72,8 @@ class Deployment:
         with self.runner() as runner:
             for batch in batches:
                 runner.send(messages(batch))
-            runner.finish({post.thread_id for batch in batches for post in batch}, lambda _: None)
+            threads = {each.thread_id for batch in batches for each in messages(batch)}
+            runner.finish(threads, lambda _: None)
 
 
 @contextmanager
@@ -86,6 +87,11 @@ def deploy(url, logs, kafka=None, stages=tuple(Stage)):
             prefix = settings.topic_prefix
             eventually(lambda: len(database.run(live_workers, prefix)) == len(stages))
         yield deployment
+
+
+def everything(database):
+    """All that is stored, as one text."""
+    return "\n".join(row for rows in snapshot(database).values() for _, row in rows)
 
 
 def snapshot(database):

@@ -1,5 +1,6 @@
 """What passes between the stages. On Kafka each is JSON with a `type` and a `version`."""
 
+from types import UnionType
 from typing import Annotated, Literal, TypeVar
 
 import msgspec
@@ -7,6 +8,7 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from hearsay_model.matrix import Features, Matrix
+from hearsay_shared.changes import Change, Deletion, Repost
 from hearsay_shared.errors import BadRecordError
 from hearsay_shared.posts import Post, check_text
 from hearsay_shared.threads import WINDOW_SIZE
@@ -18,6 +20,8 @@ class Origin(Struct, frozen=True):
     name: str
     """The demo, a data set, a file or a live source."""
     event: str | None = None
+    live: bool = False
+    """Live and replayed threads never share a claim or a budget."""
     may_notify: bool = False
 
     def __post_init__(self) -> None:
@@ -35,6 +39,36 @@ class PostMessage(Struct, frozen=True, kw_only=True, tag="post"):
     @property
     def thread_id(self) -> str:
         return self.post.thread_id
+
+
+class RepostMessage(Struct, frozen=True, kw_only=True, tag="repost"):
+    version: Literal[1] = 1
+    repost: Repost
+
+    @property
+    def thread_id(self) -> str:
+        return self.repost.original_id
+
+
+class DeletionMessage(Struct, frozen=True, kw_only=True, tag="deletion"):
+    version: Literal[1] = 1
+    deletion: Deletion
+
+    @property
+    def thread_id(self) -> str:
+        """Only a key. The aggregator finds the threads, whichever copy of it gets the message."""
+        return self.deletion.name
+
+
+ChangeMessage = PostMessage | RepostMessage | DeletionMessage
+
+
+def message_of(change: Change, origin: Origin, bulk: bool = False) -> ChangeMessage:
+    if isinstance(change, Post):
+        return PostMessage(post=change, origin=origin, bulk=bulk)
+    if isinstance(change, Repost):
+        return RepostMessage(repost=change)
+    return DeletionMessage(deletion=change)
 
 
 class Revision(Struct, frozen=True):
@@ -113,7 +147,7 @@ class FeaturesMessage(Struct, frozen=True, kw_only=True, tag="features"):
         return Features(self.post_ids, matrices, self.language)
 
 
-Message = PostMessage | WindowMessage | FeaturesMessage
+Message = ChangeMessage | WindowMessage | FeaturesMessage
 M = TypeVar("M", bound=Message)
 
 
@@ -121,9 +155,10 @@ def encode(message: Message) -> bytes:
     return msgspec.json.encode(message)
 
 
-def decode(content: bytes, kind: type[M]) -> M:
+def decode(content: bytes, kind: type[M] | UnionType) -> M:
     """Read and validate a message, or raise BadRecordError."""
     try:
-        return msgspec.json.decode(content, type=kind)
+        message: M = msgspec.json.decode(content, type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise BadRecordError(str(error)) from error
+    return message

@@ -2,9 +2,10 @@
 
 import re
 from pathlib import Path
+from urllib.parse import urlsplit, urlunsplit
 
 import platformdirs
-from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic import AnyUrl, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from hearsay_shared.errors import HearsayError
@@ -22,6 +23,19 @@ class Settings(BaseSettings):
     model: Path | None = None
     device: str = "auto"
 
+    min_reach: int = Field(default=3, ge=0)
+    hourly_budget: int = Field(default=20, ge=1)
+    silence_seconds: float = Field(default=60, ge=1, le=86_400)
+    webhook_url: SecretStr | None = None
+    webhook_secret: SecretStr | None = None
+    slack_url: SecretStr | None = None
+
+    x_token: SecretStr | None = None
+    x_daily_cap: int = Field(default=5_000, ge=1, le=10**9)
+    x_api_url: str = "https://api.x.com"
+    jetstream_url: str = "wss://jetstream.us-east.bsky.network/subscribe"
+    bluesky_api_url: str = "https://public.api.bsky.app"
+
     @property
     def vector_cache(self) -> Path:
         return self.home / "vectors"
@@ -38,6 +52,49 @@ class Settings(BaseSettings):
             raise ValueError("expected auto, cpu, cuda or cuda:N")
         return device
 
+    @field_validator("webhook_url", "slack_url")
+    @classmethod
+    def _secret_address(cls, url: SecretStr | None) -> SecretStr | None:
+        return url and SecretStr(_address(url.get_secret_value(), "https", "http"))
+
+    @field_validator("bluesky_api_url")
+    @classmethod
+    def _web_address(cls, url: str) -> str:
+        return _address(url, "https", "http")
+
+    @field_validator("x_api_url")
+    @classmethod
+    def _address_for_a_token(cls, url: str) -> str:
+        parts = urlsplit(url := _address(url, "https", "http"))
+        if parts.scheme == "http" and parts.hostname not in ("localhost", "127.0.0.1", "::1"):
+            raise ValueError("the token goes over plain http only to this machine")
+        return url
+
+    @field_validator("jetstream_url")
+    @classmethod
+    def _socket_address(cls, url: str) -> str:
+        parts = urlsplit(_address(url, "wss", "ws"))
+        return urlunsplit((*parts[:2], parts.path.rstrip("/") or "/subscribe", "", ""))
+
+    @field_validator("x_token")
+    @classmethod
+    def _bare_token(cls, token: SecretStr | None) -> SecretStr | None:
+        if token is None:
+            return None
+        if not (match := re.fullmatch(r"\s*(?:Bearer )?([!-~]+)\s*", token.get_secret_value())):
+            raise ValueError("it holds a space or a character that no token has")
+        return SecretStr(match[1])
+
+    @field_validator("webhook_secret")
+    @classmethod
+    def _signing_key(cls, secret: SecretStr | None) -> SecretStr | None:
+        if secret is None:
+            return None
+        key = secret.get_secret_value().strip().removeprefix("whsec_").rstrip("=")
+        if not re.fullmatch("[A-Za-z0-9+/]{32,}", key) or len(key) % 4 == 1:
+            raise ValueError("expected whsec_ and then 24 or more random bytes in base64")
+        return SecretStr(key)
+
     @field_validator("kafka")
     @classmethod
     def _broker_list(cls, brokers: str | None) -> str | None:
@@ -51,6 +108,17 @@ class Settings(BaseSettings):
                 raise ValueError("expected HOST:PORT, or several with commas between them")
             addresses.append(address if match[1] else f"{address}:9092")
         return ",".join(addresses)
+
+
+def _address(url: str, *schemes: str) -> str:
+    """No error repeats the address, which can be a secret."""
+    try:
+        parsed = AnyUrl(url.strip())
+        if parsed.scheme in schemes and parsed.host and parsed.host.encode("idna"):
+            return str(parsed)
+    except ValueError:
+        pass
+    raise ValueError(f"expected an address that starts with {schemes[0]}://")
 
 
 def load_settings() -> Settings:

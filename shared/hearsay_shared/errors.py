@@ -18,6 +18,8 @@ class DeadLetter(Struct, frozen=True):
     location: str
     reason: str
     payload: bytes
+    post_id: str | None = None
+    """If it is known, so that deleting the post can erase the payload."""
 
 
 def first_line(error: BaseException) -> str:

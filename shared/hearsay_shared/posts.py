@@ -9,11 +9,14 @@ from hearsay_shared.errors import BadRecordError
 
 MAX_NAME_LENGTH = 256
 MAX_TEXT_LENGTH = 100_000
+MAX_LINK_LENGTH = 1_000
+MAX_EDITS = 100
 MAX_COUNT = 2**63 - 1
 EARLIEST = datetime(1970, 1, 1, tzinfo=UTC)
 LATEST = datetime(2200, 1, 1, tzinfo=UTC)
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_LINK = re.compile(r"https?://[\w.~:/?#@!$&'()*+,;=%\[\]-]+")
 
 
 def storable(text: str) -> str:
@@ -39,7 +42,18 @@ def is_plausible(time: datetime) -> bool:
     return time.tzinfo is not None and EARLIEST <= time < LATEST
 
 
-def _check_time(field: str, time: datetime | None) -> None:
+def is_link(text: str) -> bool:
+    """Whether it is a web address with nothing in it that could break out of a message's link."""
+    return len(text) <= MAX_LINK_LENGTH and bool(_LINK.fullmatch(text))
+
+
+def check_id(field: str, value: str) -> None:
+    if not value:
+        raise BadRecordError(f"{field} is empty")
+    check_text(field, value)
+
+
+def check_time(field: str, time: datetime | None) -> None:
     if time is not None and not is_plausible(time):
         raise BadRecordError(f"{field} needs a time zone and a year from 1970 to 2199")
 
@@ -59,13 +73,13 @@ class Author(Struct, frozen=True, omit_defaults=True):
     def __post_init__(self) -> None:
         check_text("the author's id", self.id)
         check_text("the author's handle", self.handle)
-        _check_time("the account's creation time", self.created_at)
+        check_time("the account's creation time", self.created_at)
         for count in (self.followers, self.friends, self.favorites):
             if count is not None and not 0 <= count <= MAX_COUNT:
                 raise BadRecordError("a count in the author's profile is out of range")
 
 
-class Post(Struct, frozen=True):
+class Post(Struct, frozen=True, omit_defaults=True):
     """A thread's source, whose id is the thread's id, or one of its replies."""
 
     id: str
@@ -74,15 +88,27 @@ class Post(Struct, frozen=True):
     posted_at: datetime
     parent_id: str | None = None
     author: Author = Author()
+    edited_at: datetime | None = None
+    url: str | None = None
+    """Where a person can see it. Only a source's is kept."""
+    edit_ids: tuple[str, ...] = ()
+    """The ids that X gave to its edits. `id` stays that of the first version."""
+    loose: bool = False
+    """Whether `thread_id` may name any post of the conversation, such as only the parent."""
 
     def __post_init__(self) -> None:
-        if not self.id or not self.thread_id:
-            raise BadRecordError("the post's id or its thread's id is empty")
-        check_text("the post's id", self.id)
-        check_text("the thread's id", self.thread_id)
+        check_id("the post's id", self.id)
+        check_id("the thread's id", self.thread_id)
         check_text("the parent's id", self.parent_id)
         check_text("the text", self.text, MAX_TEXT_LENGTH)
-        _check_time("the posting time", self.posted_at)
+        check_time("the posting time", self.posted_at)
+        check_time("the time of the edit", self.edited_at)
+        if self.url is not None and not is_link(self.url):
+            raise BadRecordError("the post's url is not a plain http or https address")
+        if len(self.edit_ids) > MAX_EDITS:
+            raise BadRecordError(f"the post has more than {MAX_EDITS} edits")
+        for edit_id in self.edit_ids:
+            check_id("an edit's id", edit_id)
 
     @property
     def is_source(self) -> bool:

@@ -15,6 +15,7 @@ ENGLISH = "en"
 NO_LANGUAGE = "zxx"
 UNDETERMINED = "undetermined"
 _DIGEST_BYTES = 6
+_RETRACTING_SHARE = 2 / 3
 
 
 class Head(StrEnum):
@@ -93,6 +94,10 @@ class ModelInfo(Struct, frozen=True):
     def alerts_on(self, p_rumor: float, language: str) -> bool:
         """The model reads only English, so its score on other text means nothing."""
         return p_rumor >= self.threshold and language == ENGLISH
+
+    def retracts_on(self, p_rumor: float) -> bool:
+        """Well below the threshold, so that a score that hovers around it retracts nothing."""
+        return p_rumor < self.threshold * _RETRACTING_SHARE
 
 
 class LegEffect(Struct, frozen=True, gc=False):

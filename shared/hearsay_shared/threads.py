@@ -34,7 +34,7 @@ class Thread:
     replies: list[Post] = field(default_factory=list)
     post_count: int = 0
     revision: int = 0
-    """Rises whenever the model's input changes. It is 0 until the source arrives."""
+    """Rises whenever the model's input changes. It is 0 while there is no source."""
 
     def add(self, post: Post) -> bool:
         """Take a post not seen before, and say whether the schedule now asks for a score."""
@@ -55,6 +55,11 @@ class Thread:
             return True
         insort(self.replies, post, key=posting_order)
         return len(self.replies) < WINDOW_SIZE or self.replies.pop(EARLIEST_REPLIES) is not post
+
+    @property
+    def window_ids(self) -> list[str]:
+        """Also of a thread that has no source."""
+        return [post.id for post in (self.source, *self.replies) if post]
 
     @property
     def window(self) -> Window:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 import invented
 from deployments import deploy, eventually, messages, snapshot
+from hearsay_shared.changes import Deletion, Repost
 from hearsay_shared.datasets.reader import read_dataset
 from hearsay_shared.posts import Author
 
@@ -122,6 +123,29 @@ def test_odd_and_huge_posts_are_stored_whole_and_scored(system, model):
     stored = of_thread(system, posts, "SELECT post_id, text FROM posts")
     assert dict(stored) == {post.id: post.text for post in posts}
     assert_matches_offline(system, model, [posts])
+
+
+def test_edits_deletions_reposts_and_loose_replies_give_the_offline_score(system, model):
+    source, *replies = new_thread(9)
+    edit = replace(source, text="Never mind", edited_at=replies[0].posted_at)
+    deep = replace(replies[-1], parent_id=replies[0].id)
+    changes = [source, edit, *replies[:-1], replace(deep, thread_id=deep.parent_id, loose=True)]
+    changes += [
+        Deletion(post_id=replies[1].id),
+        Repost(uuid.uuid4().hex, source.id, deep.posted_at),
+    ]
+    random.Random(0).shuffle(changes)
+    system.deliver(*([each] for each in changes))
+    posts = [edit, replies[0], *replies[2:-1], deep]
+    assert_matches_offline(system, model, [posts])
+    assert of_thread(system, posts, "SELECT reach FROM thread_scores") == [(1,)]
+
+
+def test_a_replay_that_may_notify_reaches_the_outbox(system, command, tmp_path):
+    row = {"id": uuid.uuid4().hex, "text": new_thread(1)[0].text, "created_at": "2026-03-25"}
+    assert command("replay", invented.write(tmp_path / "posts.json", row), "--notify").code == 0
+    query = "SELECT thread_id FROM notices JOIN deliveries USING (notice_id) WHERE attempts = 1"
+    assert eventually(lambda: system.rows(query)) == [(row["id"],)]
 
 
 def test_a_replay_returns_scored_and_a_second_changes_no_row(system, command, model, pheme):

@@ -5,7 +5,8 @@ from msgspec.structs import replace
 
 import invented
 from deployments import messages
-from hearsay.runners.embedded import EmbeddedRunner
+from hearsay.runners.runner import open_runner
+from hearsay.settings import Settings
 from hearsay.stages.aggregator import Aggregator
 from hearsay.stages.features import FeatureWorker
 from hearsay.stages.scorer import Scorer
@@ -88,7 +89,8 @@ def test_a_thread_that_keeps_growing_is_still_swept(database):
 
 def test_the_next_run_scores_what_a_killed_replay_left(database, model):
     Aggregator(database).process(messages(invented.thread("t", 4)))
-    EmbeddedRunner(database, model.bundle, "cpu").send([])
+    with open_runner(Settings(device="cpu"), database) as runner:
+        runner.send([])
     assert database.rows("SELECT thread_id, post_count FROM thread_scores") == [("t", 4)]
 
 

@@ -12,8 +12,8 @@ from invented import START, tweet
 
 
 def test_a_reply_is_read_whole():
-    post = parse_tweet(tweet(12, "Hello", parent=11), thread_id="10")
-    assert (post.id, post.thread_id, post.parent_id, post.text) == ("12", "10", "11", "Hello")
+    post = parse_tweet(tweet(12, "Hello", parent=11))
+    assert (post.id, post.thread_id, post.parent_id, post.text) == ("12", "12", "11", "Hello")
     assert post.posted_at == START
     assert post.author == Author(
         "7", "invented-user", 12, 20, 30, START.replace(year=2014), False, True

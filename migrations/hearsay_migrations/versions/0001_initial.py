@@ -1,4 +1,4 @@
-"""Posts, threads, scores, alerts, labels and dead letters, with the public views."""
+"""Posts, threads, scores, alerts, claims, the outbox and the sources, with the public views."""
 
 from alembic import op
 
@@ -10,9 +10,12 @@ CREATE TABLE threads (
     thread_id text PRIMARY KEY,
     origin text NOT NULL,
     event text,
+    live boolean NOT NULL,
     may_notify boolean NOT NULL,
     post_count integer NOT NULL DEFAULT 0,
     revision integer NOT NULL DEFAULT 0,
+    -- Windows up to this revision can hold a deleted post, so the scorer drops them.
+    erased_through integer NOT NULL DEFAULT 0,
     window_post_ids text[] NOT NULL DEFAULT '{}'
 );
 
@@ -32,9 +35,37 @@ CREATE TABLE posts (
     author_created_at timestamptz,
     author_verified boolean,
     author_has_location boolean,
+    edited_at timestamptz,
+    url text,
+    loose boolean NOT NULL,
     PRIMARY KEY (thread_id, post_id)
 );
 CREATE INDEX posts_post_id ON posts (post_id);
+CREATE INDEX posts_author_id ON posts (author_id);
+
+CREATE TABLE post_aliases (
+    alias text PRIMARY KEY,
+    post_id text NOT NULL
+);
+CREATE INDEX post_aliases_post_id ON post_aliases (post_id);
+
+CREATE TABLE reposts (
+    repost_id text PRIMARY KEY,
+    original_id text NOT NULL,
+    author_id text,
+    posted_at timestamptz NOT NULL
+);
+CREATE INDEX reposts_original_id ON reposts (original_id);
+CREATE INDEX reposts_author_id ON reposts (author_id);
+
+-- The thread is kept, so that an answer to a deleted reply still finds it.
+CREATE TABLE tombstones (
+    post_id text PRIMARY KEY,
+    thread_id text
+);
+CREATE INDEX tombstones_thread_id ON tombstones (thread_id);
+
+CREATE TABLE forgotten_authors (digest text PRIMARY KEY);
 
 CREATE TABLE due_threads (
     thread_id text PRIMARY KEY REFERENCES threads,
@@ -83,16 +114,77 @@ CREATE TABLE latest_scores (
     FOREIGN KEY (thread_id, revision, model_version) REFERENCES scores
 );
 
+CREATE TABLE claim_states (
+    claim_id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    live boolean NOT NULL,
+    verdict text CHECK (verdict IN ('true', 'false', 'unverified', 'not-rumor')),
+    note text,
+    judged_at timestamptz,
+    muted boolean NOT NULL DEFAULT false,
+    announced_size bigint
+);
+
 CREATE TABLE alerts (
     alert_id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    thread_id text NOT NULL UNIQUE,
-    claim_id bigint,
-    status text NOT NULL DEFAULT 'raised',
+    thread_id text NOT NULL UNIQUE REFERENCES threads,
+    claim_id bigint REFERENCES claim_states,
+    status text NOT NULL DEFAULT 'raised' CHECK (status IN ('raised', 'retracted', 'deleted')),
     raised_at timestamptz NOT NULL DEFAULT now(),
     revision integer NOT NULL,
-    model_version text NOT NULL,
-    FOREIGN KEY (thread_id, revision, model_version) REFERENCES scores
+    model_version text NOT NULL REFERENCES models,
+    retracted_at timestamptz,
+    inherited boolean NOT NULL DEFAULT false
 );
+CREATE INDEX alerts_claim_id ON alerts (claim_id, alert_id);
+CREATE INDEX alerts_raised_at ON alerts (raised_at);
+
+CREATE TABLE alert_meanings (
+    thread_id text PRIMARY KEY REFERENCES alerts (thread_id),
+    posted_at timestamptz NOT NULL,
+    meaning bytea
+);
+CREATE INDEX alert_meanings_posted_at ON alert_meanings (posted_at);
+
+-- The alerter's queue: alerts that are new, or whose status or reach has changed.
+CREATE TABLE alert_changes (
+    change_id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    thread_id text NOT NULL
+);
+
+-- The outbox. A notice names a post and its score, and never holds their content.
+CREATE TABLE notices (
+    notice_id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    message_id uuid NOT NULL DEFAULT gen_random_uuid(),
+    kind text NOT NULL CHECK (kind IN ('alert', 'growth', 'retraction', 'digest', 'source')),
+    live boolean NOT NULL,
+    claim_id bigint,
+    thread_id text,
+    revision integer,
+    model_version text,
+    reach bigint,
+    claim_threads integer,
+    claim_reach bigint,
+    detail text,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    state text NOT NULL DEFAULT 'new' CHECK (state IN ('new', 'held', 'released', 'in digest')),
+    released_at timestamptz,
+    digest_id bigint REFERENCES notices
+);
+CREATE UNIQUE INDEX notices_once ON notices (thread_id, kind) WHERE kind IN ('alert', 'retraction');
+CREATE INDEX notices_waiting ON notices (notice_id) WHERE state IN ('new', 'held');
+CREATE INDEX notices_released_at ON notices (released_at);
+CREATE INDEX notices_digest_id ON notices (digest_id);
+
+CREATE TABLE deliveries (
+    notice_id bigint NOT NULL REFERENCES notices,
+    channel text NOT NULL,
+    attempts integer NOT NULL DEFAULT 0,
+    next_attempt_at timestamptz NOT NULL DEFAULT now(),
+    last_error text,
+    delivered_at timestamptz,
+    PRIMARY KEY (notice_id, channel)
+);
+CREATE INDEX deliveries_waiting ON deliveries (channel, notice_id) WHERE delivered_at IS NULL;
 
 CREATE TABLE labels (
     thread_id text PRIMARY KEY,
@@ -107,7 +199,39 @@ CREATE TABLE dead_letters (
     payload text NOT NULL,
     failed_at timestamptz NOT NULL DEFAULT now(),
     location text NOT NULL,
+    post_id text,
     digest text PRIMARY KEY
+);
+
+-- `heard_at` is the service's last sign of life. `trouble` is what the user was last told.
+CREATE TABLE sources (
+    source text PRIMARY KEY,
+    watching boolean NOT NULL,
+    heard_at timestamptz NOT NULL,
+    last_error text,
+    trouble text
+);
+
+CREATE TABLE cursors (
+    source text NOT NULL,
+    keywords text NOT NULL,
+    complete_to timestamptz NOT NULL,
+    PRIMARY KEY (source, keywords)
+);
+
+CREATE TABLE x_gaps (
+    gap_id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    keywords text NOT NULL,
+    query text NOT NULL,
+    starts_at timestamptz NOT NULL,
+    ends_at timestamptz NOT NULL
+);
+
+CREATE TABLE x_followed (thread_id text PRIMARY KEY);
+
+CREATE TABLE x_usage (
+    day date PRIMARY KEY,
+    posts integer NOT NULL
 );
 
 CREATE TABLE workers (
@@ -130,7 +254,8 @@ CREATE VIEW thread_scores AS
 SELECT thread_id, t.origin, t.event,
        CASE WHEN s.revision = t.revision THEN t.post_count ELSE s.post_count END AS post_count,
        s.p_rumor, s.p_true, s.p_false, s.p_unverified,
-       s.model_version, s.revision, s.baseline, s.scored_at, s.veracity, s.language
+       s.model_version, s.revision, s.baseline, s.scored_at, s.veracity, s.language,
+       (SELECT count(*) FROM reposts WHERE original_id = thread_id) AS reach, t.live
 FROM latest_scores
 JOIN scores s USING (thread_id, revision, model_version)
 JOIN threads t USING (thread_id);
@@ -155,6 +280,23 @@ SELECT thread_id, part.*
 FROM latest_scores
 JOIN scores s USING (thread_id, revision, model_version),
 unnest(s.post_ids, s.post_attention, s.post_effects) AS part (post_id, attention, effect);
+
+-- A claim has no text of its own, which would outlive a deleted post. Its first thread names it.
+CREATE VIEW claims AS
+SELECT claim_id, c.live, first.thread_id, first.text, totals.threads, totals.standing, totals.reach,
+       totals.first_raised_at, totals.last_raised_at, c.verdict, c.note, c.judged_at, c.muted
+FROM claim_states c,
+LATERAL (
+    SELECT a.thread_id, p.text
+    FROM alerts a JOIN posts p ON (p.thread_id, p.post_id) = (a.thread_id, a.thread_id)
+    WHERE a.claim_id = c.claim_id ORDER BY a.status <> 'raised', a.alert_id LIMIT 1
+) first,
+LATERAL (
+    SELECT count(*) AS threads, count(*) FILTER (WHERE status = 'raised') AS standing,
+           sum((SELECT count(*) FROM reposts WHERE original_id = a.thread_id))::bigint AS reach,
+           min(raised_at) AS first_raised_at, max(raised_at) AS last_raised_at
+    FROM alerts a WHERE a.claim_id = c.claim_id AND status <> 'deleted'
+) totals;
 """
 
 

@@ -25,7 +25,7 @@ _WORDS = {
     Feature("urgency", "news flash, like 'breaking'", Unit.FLAG): """
         breaking(news)? developing urgent just_in updated? alert latest exclusive more_(soon|to)
     """,
-    Feature("confirmation", "says it is confirmed or official", Unit.FLAG): """
+    Feature("confirmation", "mentions confirmation or officials", Unit.FLAG): """
         confirm(s|ed|ation)? official(s|ly)? statement announc(es?|ed|ement) spokes(wo)?man
     """,
     Feature("denial", "denies, like 'fake' or 'not true'", Unit.FLAG): """

@@ -7,8 +7,22 @@ from types import FrameType
 
 import typer
 
-from hearsay.cli import demo, download, evaluate, explain, replay, sql, train, worker
-from hearsay.cli.terminal import printable
+from hearsay.cli import (
+    check,
+    claims,
+    demo,
+    download,
+    evaluate,
+    explain,
+    forget,
+    notify,
+    replay,
+    sql,
+    train,
+    watch,
+    worker,
+)
+from hearsay.terminal import printable
 from hearsay_shared.errors import HearsayError
 
 app = typer.Typer(
@@ -19,7 +33,12 @@ app = typer.Typer(
 )
 app.command()(demo.demo)
 app.command()(replay.replay)
+app.add_typer(watch.app, name="watch")
+app.command()(check.check)
 app.command()(explain.explain)
+app.add_typer(claims.app, name="claims")
+app.command()(forget.forget)
+app.command()(notify.test_message)
 # A query can start with a -- comment.
 app.command(context_settings={"ignore_unknown_options": True})(sql.sql)
 app.command()(worker.worker)

@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 from hearsay.cli import training
-from hearsay.cli.terminal import printable
+from hearsay.cli.replay import Dates
+from hearsay.terminal import printable
 from hearsay_model.bundle import Bundle, EncoderSettings, NetworkSettings
 from hearsay_model.training.plan import PAPER_ENCODER, Material, Plan
 from hearsay_shared.errors import HearsayError
@@ -49,6 +50,7 @@ def evaluate(
     paper_encoder: Annotated[
         str, typer.Option(help="The encoder for the paper's networks.")
     ] = PAPER_ENCODER,
+    dates: Dates = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace a report in DIR.")
     ] = False,
@@ -75,7 +77,7 @@ def evaluate(
     bundles = {name: Bundle.load(None if name == _SHIPPED else name) for name in models or ()}
     with Progress() as progress:
         progress.step("Reading files")
-        datasets = read_datasets(paths, progress.advance)
+        datasets = read_datasets(paths, progress.advance, dates)
         material = Material.of(datasets)
 
         progress.step("Loading the encoder")

@@ -7,6 +7,11 @@ from typing import Annotated
 import typer
 
 from hearsay_shared.errors import HearsayError
+from hearsay_shared.formats.date_order import DateOrder
+
+Dates = Annotated[
+    DateOrder | None, typer.Option(help="How to read a date like 03/04/2026, if a file can't tell.")
+]
 
 
 def replay(
@@ -14,7 +19,8 @@ def replay(
         list[Path],
         typer.Argument(
             metavar="PATH...",
-            help="PHEME or RumourEval, as an archive or a folder, or a folder within it.",
+            help="A file of posts (X, Jetstream, JSON Lines or CSV), - for standard input, "
+            "or PHEME or RumourEval as an archive or a folder.",
             readable=False,
         ),
     ],
@@ -25,8 +31,12 @@ def replay(
         float | None,
         typer.Option(metavar="N", help="N times the original pace.", show_default="full speed"),
     ] = None,
+    dates: Dates = None,
+    notify: Annotated[
+        bool, typer.Option("--notify", help="Send messages to the alert channels, as if live.")
+    ] = False,
 ) -> None:
-    """Stream a data set through the pipeline, in posting order."""
+    """Stream posts through the pipeline, in posting order."""
     from hearsay.cli.progress import Progress
     from hearsay.cli.streaming import stream
     from hearsay.cli.summary import print_summary
@@ -41,9 +51,9 @@ def replay(
 
     def read(progress: Progress) -> Dataset:
         progress.step("Reading files")
-        dataset = read_dataset(paths, progress.advance)
+        dataset = read_dataset(paths, progress.advance, dates)
         return dataset if event is None else dataset.only(event)
 
     settings = load_settings()
     with open_database(settings) as database:
-        print_summary(stream(settings, database, read, speed))
+        print_summary(stream(settings, database, read, speed, notify))

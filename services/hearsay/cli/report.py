@@ -10,8 +10,9 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from hearsay.cli.terminal import counted, excerpt, open_console, plain_table, printable
 from hearsay.store.explanations import Explanation
+from hearsay.terminal import counted, excerpt, open_console, plain_table, printable
+from hearsay.wording import amount
 from hearsay_shared.posts import Post
 from hearsay_shared.scores import (
     ENGLISH,
@@ -39,6 +40,7 @@ def print_report(
     score = explanation.score
     source = explanation.posts[explanation.thread_id]
     facts = [explanation.origin, explanation.event, counted(explanation.post_count, "post")]
+    facts.append(f"reach {explanation.reach:,}" if explanation.reach else None)
     heading = f"Thread {explanation.thread_id} ({', '.join(filter(None, facts))})"
     console.print(printable(heading), style="bold")
     byline = f"{_name(source)}, {source.posted_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
@@ -76,6 +78,9 @@ def print_json(explanation: Explanation, head: Head, words: Sequence[WordEffect]
         "origin": explanation.origin,
         "event": explanation.event,
         "post_count": explanation.post_count,
+        "reach": explanation.reach,
+        "claim_id": explanation.claim_id,
+        "alert_status": explanation.alert_status,
         "model_version": explanation.model.version,
         "threshold": explanation.model.threshold,
         "alerted_at": explanation.alerted_at,
@@ -113,7 +118,9 @@ def _findings(explanation: Explanation, head: Head) -> Iterator[Text | str]:
         title = "Likely rumor" if likely else "Below the alert threshold"
         yield Text(f"{title}: {score.p_rumor:.0%}", "bold red" if likely else "bold")
         yield f"Model {model.version} alerts at {model.threshold:.0%}."
-    if explanation.alerted_at and not likely:
+    if explanation.alert_status == "retracted":
+        yield "An earlier score raised an alert, which was retracted."
+    elif explanation.alerted_at and not likely:
         yield "An earlier score raised an alert."
     if score.veracity:
         yield f"Veracity: likely {score.veracity} ({max(score.chances):.0%})."
@@ -149,10 +156,10 @@ def _features(explanation: Explanation) -> Table:
     table = plain_table("effect", "attention", "feature", "source", "replies (mean)", right=2)
     for each in _strongest(explanation.score.features)[:TOP_FEATURES]:
         feature = declared[each.leg, each.feature]
-        source = "-" if each.value is None else _value(each.value, feature.unit)
+        source = "-" if each.value is None else amount(each.value, feature.unit)
         if feature.unit is Unit.FLAG and each.value is not None:
             source = "yes" if each.value else "no"
-        replies = "-" if each.reply_mean is None else _value(each.reply_mean, feature.unit)
+        replies = "-" if each.reply_mean is None else amount(each.reply_mean, feature.unit)
         table.add_row(*_weights(each), printable(feature.label), source, replies)
     return table
 
@@ -176,20 +183,6 @@ def _weights(part: LegEffect | FeatureEffect | PostEffect) -> tuple[Text, str]:
 
 def _effect(effect: float) -> Text:
     return Text(f"{effect:+z.2f}", "red" if effect > 0 else "blue")
-
-
-def _value(value: float, unit: Unit) -> str:
-    if unit is Unit.SHARE:
-        return f"{value:.0%}"
-    if unit is Unit.MINUTES:
-        return f"{value / 60:,.1f} hours" if value >= 90 else counted(round(value), "minute")
-    if unit is Unit.FLAG:
-        return f"{value:.0%} yes"
-    if unit is Unit.DAYS:
-        return f"{value / 365.25:.1f} years" if value >= 365 else counted(round(value), "day")
-    if unit is Unit.COUNT:
-        return f"{value:,.0f}" if value >= 10 or value.is_integer() else f"{value:.1f}"
-    return f"{value:z,.2f}"
 
 
 def _name(post: Post) -> str:

@@ -7,17 +7,26 @@ import sys
 from datetime import date, time
 from decimal import Decimal
 
-from hearsay.cli.terminal import counted, open_console, plain_table, printable
+from hearsay.cli.sql import Format
 from hearsay.store.queries import Result
+from hearsay.terminal import counted, excerpt, open_console, plain_table, printable
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
-def print_table(result: Result) -> None:
+def print_result(result: Result, output: Format, text_length: int = sys.maxsize) -> None:
+    """Only a table, which is for reading, cuts long text."""
+    if output is Format.TABLE:
+        print_table(result, text_length)
+    else:
+        (print_csv if output is Format.CSV else print_json)(result)
+
+
+def print_table(result: Result, text_length: int) -> None:
     table = plain_table(*map(printable, result.columns))
     for row in result.rows:
         cells = (f"{value:.6g}" if _is_small_float(value) else _text(value) for value in row)
-        table.add_row(*map(printable, cells))
+        table.add_row(*(excerpt(cell, text_length) for cell in cells))
     console = open_console(piped_width=10_000)
     console.print(table)
     console.print(f"({counted(len(result.rows), 'row')})", style="dim")

@@ -12,21 +12,18 @@ class Format(StrEnum):
     JSON = "json"
 
 
+Output = Annotated[Format, typer.Option("--format", case_sensitive=False)]
+
+
 def sql(
-    query: Annotated[str, typer.Argument(metavar="QUERY")],
-    output: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.TABLE,
+    query: Annotated[str, typer.Argument(metavar="QUERY")], output: Output = Format.TABLE
 ) -> None:
     """Query the database, read-only."""
-    from hearsay.cli import rows
+    from hearsay.cli.rows import print_result
     from hearsay.settings import load_settings
     from hearsay.store.database import open_database
     from hearsay.store.queries import run_query
 
     with open_database(load_settings()) as database:
         result = run_query(database, query)
-    printers = {
-        Format.TABLE: rows.print_table,
-        Format.CSV: rows.print_csv,
-        Format.JSON: rows.print_json,
-    }
-    printers[output](result)
+    print_result(result, output)

@@ -9,6 +9,7 @@ from hearsay.cli.summary import Summary
 from hearsay.runners.runner import open_runner
 from hearsay.settings import Settings
 from hearsay.sources.replay import replay
+from hearsay.stages.names import Scope
 from hearsay.store.database import Database
 from hearsay.store.models import load_model
 from hearsay.store.outcomes import load_outcomes
@@ -20,21 +21,26 @@ def stream(
     database: Database,
     read: Callable[[Progress], Dataset],
     speed: float | None = None,
+    notify: bool = False,
 ) -> Summary:
     started = time.monotonic()
+    scope = Scope.REPLAYS if notify else Scope.QUIET
     # The runner opens first, so that a wrong setting shows before the long read.
-    with Progress() as progress, open_runner(settings, database) as runner:
+    with Progress() as progress, open_runner(settings, database, scope) as runner:
         dataset = read(progress)
         posts = sum(len(each.posts) for each in dataset.conversations)
         progress.step("Streaming posts", posts)
         on_remaining = partial(progress.remaining, "Scoring the last changes")
-        replay(dataset, database, runner, speed, progress.advance, on_remaining)
+        thread_ids = replay(
+            dataset, database, runner, speed, notify, progress.advance, on_remaining
+        )
         model_version = runner.model_version
-    thread_ids = [each.thread_id for each in dataset.conversations]
     outcomes = database.run(load_outcomes, thread_ids)
     return Summary(
         posts=posts,
         threads=len(thread_ids),
+        reposts=len(dataset.reposts),
+        deletions=len(dataset.deletions),
         dead_letters=len(dataset.dead_letters),
         seconds=time.monotonic() - started,
         outcomes=outcomes,

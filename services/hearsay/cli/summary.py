@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from rich.text import Text
 
-from hearsay.cli.terminal import counted, excerpt, open_console, plain_table, printable
 from hearsay.store.outcomes import Outcome
+from hearsay.terminal import counted, excerpt, open_console, plain_table, printable
 from hearsay_shared.scores import ENGLISH, ModelInfo
 
 TOP_ALERTS = 5
@@ -17,6 +17,8 @@ TOP_ALERTS = 5
 class Summary:
     posts: int
     threads: int
+    reposts: int
+    deletions: int
     dead_letters: int
     seconds: float
     outcomes: list[Outcome]
@@ -56,13 +58,20 @@ def _totals(summary: Summary) -> Iterator[str]:
         f"Replayed {counted(summary.posts, 'post')} in {counted(summary.threads, 'thread')} "
         f"in {summary.seconds:.1f} s ({summary.posts / summary.seconds:,.0f} posts/s)."
     )
+    if summary.reposts:
+        yield f"Reposts and quotes, which count as reach: {summary.reposts:,}."
+    if summary.deletions:
+        yield f"Deletions applied: {summary.deletions:,}."
     if summary.dead_letters:
         yield (
             f"{counted(summary.dead_letters, 'broken record')} went to dead_letters: "
             'hearsay sql "SELECT location, reason FROM dead_letters"'
         )
     if unscored := summary.threads - len(summary.outcomes):
-        yield f"Stored without a score, for lack of a source post: {counted(unscored, 'thread')}."
+        yield (
+            f"Stored without a score, for lack of a source post: {counted(unscored, 'thread')}. "
+            "A source is the post whose id is its thread's id."
+        )
     if model := summary.model:
         above = sum(model.alerts_on(each.p_rumor, each.language) for each in summary.outcomes)
         yield (
@@ -70,6 +79,8 @@ def _totals(summary: Summary) -> Iterator[str]:
             f"{len(summary.alerts):,} raised an alert, and {above:,} ended at or above "
             f"its threshold of {model.threshold:.0%}."
         )
+        if claims := {each.claim_id for each in summary.alerts if each.claim_id}:
+            yield f"The alerts make {counted(len(claims), 'claim')}: hearsay claims"
         if foreign := sum(each.language != ENGLISH for each in summary.outcomes):
             yield f"Not in English, and so without an alert: {counted(foreign, 'thread')}."
         yield from accuracy(summary.outcomes, model)

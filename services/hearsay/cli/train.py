@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from hearsay.cli import training
-from hearsay.cli.terminal import counted, printable
+from hearsay.cli.replay import Dates
+from hearsay.terminal import counted, printable
 from hearsay_model.bundle import (
     SETTINGS_FILE,
     WEIGHTS_FILE,
@@ -34,6 +35,7 @@ def train(
     encoder: training.EncoderName = _DEFAULT.encoder.name,
     replies: training.ReplyEncoding = _DEFAULT.encoder.replies,
     invented: training.Invented = _DEFAULT.invented,
+    dates: Dates = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a model in DIR.")] = False,
 ) -> None:
     """Train and calibrate a model. The same data and seed give the same model."""
@@ -55,7 +57,7 @@ def train(
     )
     with Progress() as progress:
         progress.step("Reading files")
-        datasets = read_datasets(paths, progress.advance)
+        datasets = read_datasets(paths, progress.advance, dates)
         threads = [each for dataset in datasets for each in dataset.conversations]
         held_out = sorted({find_event(name, threads) for name in hold_out or ()})
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from hearsay.cli.terminal import counted, printable
+from hearsay.terminal import counted, printable
 from hearsay_model.bundle import Replies
 from hearsay_shared.datasets.dataset import Dataset
 from hearsay_shared.errors import HearsayError

@@ -4,8 +4,9 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Protocol
 
-from hearsay.messages import PostMessage
+from hearsay.messages import ChangeMessage
 from hearsay.settings import Settings
+from hearsay.stages.names import Scope
 from hearsay.store.database import Database
 from hearsay_model.bundle import Bundle
 
@@ -15,27 +16,36 @@ class Runner(Protocol):
     def model_version(self) -> str:
         """The model that scores what is sent."""
 
-    def send(self, messages: Sequence[PostMessage]) -> None:
+    def send(self, messages: Sequence[ChangeMessage]) -> None:
         """Hand over posts, blocking while the stages are behind.
 
         A source that is waiting calls this with no posts, at least once a second.
         """
 
+    def flush(self) -> None:
+        """Block until all that was sent so far, by anyone, is stored."""
+
     def finish(self, thread_ids: Collection[str], on_remaining: Callable[[int], None]) -> None:
-        """Block until all that was sent is stored, and these threads have current scores."""
+        """Block until all that was sent is stored, and these threads have scores and claims."""
 
 
 @contextmanager
-def open_runner(settings: Settings, database: Database) -> Iterator[Runner]:
-    """Raise HearsayError if the model, the broker or the workers are unusable."""
+def open_runner(
+    settings: Settings, database: Database, scope: Scope = Scope.QUIET
+) -> Iterator[Runner]:
+    """`scope` says whose alerts must reach people while it is open.
+
+    Raise HearsayError if the model, the broker, the workers or a channel are unusable.
+    """
     # Each runner imports only its own heavy libraries.
     if settings.kafka:
         from hearsay.runners.kafka.runner import KafkaRunner
 
-        with KafkaRunner.open(settings, database) as runner:
+        with KafkaRunner.open(settings, database, scope) as runner:
             yield runner
     else:
         bundle = Bundle.load(settings.model)
         from hearsay.runners.embedded import EmbeddedRunner
 
-        yield EmbeddedRunner(database, bundle, settings.device)
+        with EmbeddedRunner.open(settings, database, bundle, scope) as embedded:
+            yield embedded

@@ -6,19 +6,26 @@ copies, restarts and rebalances cannot disagree, and a batch costs the same in a
 
 from collections.abc import Sequence
 
-from hearsay.messages import PostMessage, Revision, WindowMessage
+from hearsay.messages import ChangeMessage, PostMessage, Revision, WindowMessage
+from hearsay.stages.intake import Intake
 from hearsay.store.database import Connection, Database
 from hearsay.store.due import hasten_all, mark_due, take_due
-from hearsay.store.posts import insert_posts
-from hearsay.store.threads import load_threads, open_threads, save_threads
+from hearsay.store.erasure import erase_from_scores
+from hearsay.store.threads import (
+    load_threads,
+    load_window_ids,
+    lock_threads,
+    reread_threads,
+    save_threads,
+)
 from hearsay_shared.threads import Thread
 
-SWEEP_SECONDS = 1.0
+SWEEP_SECONDS = 0.25
 """How often a runner sweeps."""
 SWEEP_SIZE = 500
 
 # A sweep sends a thread so many seconds after...
-_AFTER_CHANGE = 1.0
+_AFTER_CHANGE = 0.75
 _AFTER_SENDING = 30.0  # ...a window that never got its score.
 _AFTER_BULK_CHANGE = 900.0  # ...a change by a full-speed replay that never reached its end.
 
@@ -31,8 +38,8 @@ class Aggregator:
         """Let the first sweep send whatever an earlier run left unscored."""
         self._database.run(hasten_all)
 
-    def process(self, messages: Sequence[PostMessage]) -> list[WindowMessage]:
-        """Store the posts, and then give the windows to score. A repeated post changes nothing."""
+    def process(self, messages: Sequence[ChangeMessage]) -> list[WindowMessage]:
+        """Store the changes, and then give the windows to score. A repeat changes nothing."""
         return self._database.run(_apply, messages) if messages else []
 
     def sweep(self) -> list[WindowMessage]:
@@ -40,19 +47,19 @@ class Aggregator:
         return self._database.run(_sweep)
 
 
-def _apply(connection: Connection, messages: Sequence[PostMessage]) -> list[WindowMessage]:
-    distinct: dict[tuple[str, str], PostMessage] = {}
-    for message in messages:
-        distinct.setdefault((message.thread_id, message.post.id), message)
-    open_threads(connection, {each.thread_id: each.origin for each in reversed(messages)})
-    new = insert_posts(connection, ((each.post, each.origin.name) for each in distinct.values()))
-    threads = load_threads(connection, {thread_id for thread_id, _ in new})
+def _apply(connection: Connection, messages: Sequence[ChangeMessage]) -> list[WindowMessage]:
+    intake = Intake(connection, messages)
+    new = intake.store()
+    grown = [each for each in new if each.thread_id not in intake.disturbed]
+    return _grow(connection, grown) + _rebuild(connection, intake)
 
+
+def _grow(connection: Connection, new: Sequence[PostMessage]) -> list[WindowMessage]:
+    """Add posts to their threads one by one, as the schedule counts them."""
+    threads = load_threads(connection, {message.thread_id for message in new})
     windows = []
     delays = {}
-    for key, message in distinct.items():
-        if key not in new:
-            continue
+    for message in new:
         thread = threads[message.thread_id]
         revision = thread.revision
         if on_schedule := thread.add(message.post):
@@ -62,6 +69,31 @@ def _apply(connection: Connection, messages: Sequence[PostMessage]) -> list[Wind
             delays[message.thread_id] = _AFTER_BULK_CHANGE if message.bulk else live_delay
     save_threads(connection, threads)
     mark_due(connection, delays)
+    return windows
+
+
+def _rebuild(connection: Connection, intake: Intake) -> list[WindowMessage]:
+    """Read back the threads in which a post was changed, erased or taken over."""
+    if not intake.disturbed:
+        return []
+    revisions = lock_threads(connection, intake.disturbed)
+    before = load_window_ids(connection, intake.disturbed)
+    threads = reread_threads(connection, intake.disturbed)
+    windows = []
+    for thread_id, thread in threads.items():
+        if thread.source:
+            ids = thread.window_ids
+            changed = ids != before[thread_id] or not intake.disturbed[thread_id].isdisjoint(ids)
+            thread.revision = revisions[thread_id].current + changed
+            if changed:
+                windows.append(_window(thread_id, thread))
+    for thread_id, post_ids in intake.erased.items():
+        if thread_id in threads:
+            revision = threads[thread_id].revision
+            through = revision - 1 if revision else revisions[thread_id].current
+            erase_from_scores(connection, thread_id, post_ids, through)
+    save_threads(connection, threads)
+    mark_due(connection, {window.thread_id: _AFTER_SENDING for window in windows})
     return windows
 
 

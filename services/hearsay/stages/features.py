@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from hearsay.messages import FeaturesMessage, PackedMatrix, WindowMessage
 from hearsay_model.bundle import Bundle
+from hearsay_shared.posts import EARLIEST, Post
 
 if TYPE_CHECKING:
     from hearsay_model.featurizer import Featurizer
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 
 class FeatureWorker:
     def __init__(self, bundle: Bundle, device: str) -> None:
+        self.model_version = bundle.version
         self._bundle = bundle
         self._device = device
         self._featurizer: Featurizer | None = None
@@ -24,6 +26,11 @@ class FeatureWorker:
             self._featurizer = Featurizer.for_bundle(self._bundle, self._device)
         return self._featurizer
 
+    def warm_up(self) -> None:
+        """Also load what the legs put off until their first post. A live one can't wait."""
+        source = Post("1", "1", "A first post, to load the dictionaries.", EARLIEST)
+        self.load().featurize([(source,)])
+
     def process(self, windows: Sequence[WindowMessage]) -> list[FeaturesMessage]:
         if not windows:
             return []
@@ -31,7 +38,7 @@ class FeatureWorker:
         return [
             FeaturesMessage(
                 revision=window.revision,
-                model_version=self._bundle.version,
+                model_version=self.model_version,
                 post_ids=features.post_ids,
                 matrices={leg: PackedMatrix.of(each) for leg, each in features.matrices.items()},
                 language=features.language,

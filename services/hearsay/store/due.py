@@ -25,10 +25,18 @@ _TAKE = text("""
 """)
 _CLEAR = text("DELETE FROM due_threads WHERE thread_id = ANY(:ids)")
 _ALL = text("SELECT thread_id FROM due_threads")
+_REVISIONS = text("""
+    SELECT thread_id, revision FROM threads WHERE thread_id = ANY(:ids)
+    UNION
+    SELECT thread_id, revision FROM due_threads JOIN threads USING (thread_id)
+    WHERE send_at <= now() + interval '1 minute'
+""")
 _BEHIND = text("""
-    SELECT thread_id FROM threads t LEFT JOIN latest_scores s USING (thread_id)
-    WHERE thread_id = ANY(:ids) AND t.revision > 0
-      AND (s.revision, s.model_version) IS DISTINCT FROM (t.revision, :model_version)
+    SELECT thread_id, wanted.value::integer
+    FROM json_each_text(:revisions) wanted
+    JOIN threads t ON thread_id = wanted.key LEFT JOIN latest_scores s USING (thread_id)
+    WHERE t.revision > 0
+      AND (s.revision >= wanted.value::integer AND s.model_version = :model_version) IS NOT TRUE
 """)
 
 
@@ -51,20 +59,26 @@ def hasten_all(connection: Connection) -> None:
     _hasten(connection, connection.scalars(_ALL).all())
 
 
+def current_revisions(connection: Connection, thread_ids: Collection[str]) -> dict[str, int]:
+    """Of these threads, and of any that is due soon, such as one that a deletion has changed."""
+    return {row[0]: row[1] for row in connection.execute(_REVISIONS, {"ids": list(thread_ids)})}
+
+
 def threads_behind(
-    connection: Connection, thread_ids: Collection[str], model_version: str
-) -> list[str]:
-    """Those of the threads that have a source, but no current score from this model."""
-    values = {"ids": list(thread_ids), "model_version": model_version}
-    return list(connection.scalars(_BEHIND, values))
+    connection: Connection, revisions: Mapping[str, int], model_version: str
+) -> dict[str, int]:
+    """Those that have a source, but no score from this model at that revision or a later one."""
+    values = {"revisions": as_json(revisions), "model_version": model_version}
+    return {row[0]: row[1] for row in connection.execute(_BEHIND, values)}
 
 
-def request_scores(connection: Connection, thread_ids: Collection[str], model_version: str) -> int:
+def request_scores(connection: Connection, revisions: Mapping[str, int], model_version: str) -> int:
     """Have the next sweep send those of the threads that are behind, and count them."""
-    behind = threads_behind(connection, thread_ids, model_version)
+    behind = threads_behind(connection, revisions, model_version)
     _hasten(connection, behind)
     return len(behind)
 
 
 def _hasten(connection: Connection, thread_ids: Collection[str]) -> None:
-    mark_due(connection, dict.fromkeys(lock_threads(connection, thread_ids), 0))
+    locked = lock_threads(connection, thread_ids)
+    mark_due(connection, {key: 0 for key, revisions in locked.items() if revisions.current})

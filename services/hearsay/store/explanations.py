@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import Connection, text
+from msgspec.structs import replace
+from sqlalchemy import Connection, Row, text
 
+from hearsay.store.links import load_aliases
 from hearsay.store.models import load_model
 from hearsay.store.posts import load_posts
 from hearsay_shared.datasets.dataset import Veracity
@@ -20,12 +23,18 @@ from hearsay_shared.scores import (
 )
 
 _LATEST = text("""
-    SELECT s.*, t.origin, t.event, t.post_count AS posts_covered, alerts.raised_at
+    SELECT s.*, t.origin, t.event, t.post_count AS posts_covered, t.reach,
+           alerts.raised_at, alerts.status, alerts.claim_id
     FROM thread_scores t
     JOIN scores s USING (thread_id, revision, model_version)
     LEFT JOIN alerts USING (thread_id)
     WHERE thread_id = :id
 """)
+_EXCERPT = text("""
+    SELECT s.*, t.origin FROM scores s JOIN threads t USING (thread_id)
+    WHERE (thread_id, s.revision, model_version) = (:id, :revision, :model_version)
+""")
+_DELETED = text("SELECT 1 FROM tombstones WHERE post_id = :id")
 _REVISION = text("SELECT revision FROM threads WHERE thread_id = :id")
 _THREAD_OF_REPLY = text("SELECT thread_id FROM posts WHERE post_id = :id LIMIT 1")
 
@@ -36,7 +45,10 @@ class Explanation:
     origin: str
     event: str | None
     post_count: int
+    reach: int
     alerted_at: datetime | None
+    alert_status: str | None
+    claim_id: int | None
     model: ModelInfo
     score: Score
     posts: dict[str, Post]
@@ -46,10 +58,42 @@ class Explanation:
 def load_explanation(connection: Connection, thread_id: str) -> Explanation:
     """Raise HearsayError, with the cause, if the thread has no score."""
     thread_id = storable(thread_id)
+    thread_id = load_aliases(connection, [thread_id]).get(thread_id, thread_id)
     row = connection.execute(_LATEST, {"id": thread_id}).one_or_none()
     if row is None:
         raise HearsayError(_why_unscored(connection, thread_id))
     model = load_model(connection, row.model_version)
+    score, posts = _score(row, model), load_posts(connection, thread_id, row.post_ids)
+    # A reply that was deleted stays in the latest score until the thread is scored again.
+    score = replace(score, posts=[each for each in score.posts if each.post_id in posts])
+    return Explanation(
+        thread_id=thread_id,
+        origin=row.origin,
+        event=row.event,
+        post_count=row.posts_covered,
+        reach=row.reach,
+        alerted_at=row.raised_at,
+        alert_status=row.status,
+        claim_id=row.claim_id,
+        model=model,
+        score=score,
+        posts=posts,
+    )
+
+
+def load_excerpt(
+    connection: Connection, thread_id: str | None, revision: int | None, model_version: str | None
+) -> tuple[Post, str, ModelInfo, Score] | None:
+    """A thread's source and origin with one of its scores, or None if it has been deleted."""
+    values = {"id": thread_id, "revision": revision, "model_version": model_version}
+    if (row := connection.execute(_EXCERPT, values).one_or_none()) is None:
+        return None
+    model = load_model(connection, row.model_version)
+    source = load_posts(connection, row.thread_id, [row.thread_id]).get(row.thread_id)
+    return (source, row.origin, model, _score(row, model)) if source else None
+
+
+def _score(row: Row[*tuple[Any, ...]], model: ModelInfo) -> Score:
     features = map(
         FeatureEffect,
         [leg for leg, _ in model.features],
@@ -60,7 +104,7 @@ def load_explanation(connection: Connection, thread_id: str) -> Explanation:
         row.feature_effects,
     )
     legs = map(LegEffect, [leg.name for leg in model.legs], row.leg_attention, row.leg_effects)
-    score = Score(
+    return Score(
         p_rumor=row.p_rumor,
         p_true=row.p_true,
         p_false=row.p_false,
@@ -72,13 +116,11 @@ def load_explanation(connection: Connection, thread_id: str) -> Explanation:
         features=list(features),
         posts=list(map(PostEffect, row.post_ids, row.post_attention, row.post_effects)),
     )
-    posts = load_posts(connection, thread_id, row.post_ids)
-    return Explanation(
-        thread_id, row.origin, row.event, row.posts_covered, row.raised_at, model, score, posts
-    )
 
 
 def _why_unscored(connection: Connection, thread_id: str) -> str:
+    if connection.scalar(_DELETED, {"id": thread_id}):
+        return f"post {thread_id} was deleted, and Hearsay has forgotten it"
     revision = connection.scalar(_REVISION, {"id": thread_id})
     if revision == 0:
         return f"thread {thread_id} has no score: its source post has not arrived"

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from psycopg2.extensions import set_wait_callback
 from psycopg2.extras import wait_select
-from sqlalchemy import exc
+from sqlalchemy import CursorResult, exc
 
 from hearsay.store.database import Database
 from hearsay_shared.errors import HearsayError, first_line
@@ -14,6 +14,10 @@ from hearsay_shared.posts import storable
 class Result(NamedTuple):
     columns: list[str]
     rows: list[tuple[Any, ...]]
+
+    @classmethod
+    def of(cls, result: CursorResult[Any]) -> "Result":
+        return cls(list(result.keys()), [tuple(row) for row in result])
 
 
 def run_query(database: Database, query: str) -> Result:
@@ -34,7 +38,7 @@ def run_query(database: Database, query: str) -> Result:
             )
             if not result.returns_rows:
                 return Result([], [])
-            return Result(list(result.keys()), [tuple(row) for row in result])
+            return Result.of(result)
     except exc.DBAPIError as error:
         raise HearsayError(f"the query failed: {first_line(error)}") from None
     finally:

@@ -1,4 +1,4 @@
-"""Rows of `scores`, `latest_scores` and `alerts`. The caller has locked their threads."""
+"""Rows of `scores` and `latest_scores`. The caller has locked their threads."""
 
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
@@ -19,11 +19,6 @@ _SET_LATEST = text("""
     ON CONFLICT (thread_id) DO UPDATE
     SET revision = excluded.revision, model_version = excluded.model_version
     WHERE latest_scores IS DISTINCT FROM excluded
-""")
-_RAISE = text("""
-    INSERT INTO alerts (thread_id, revision, model_version)
-    SELECT key, value::integer, :model FROM json_each_text(:revisions)
-    WHERE NOT EXISTS (SELECT FROM alerts WHERE thread_id = key)
 """)
 
 
@@ -66,8 +61,3 @@ def latest_revisions(connection: Connection, thread_ids: Collection[str]) -> dic
 
 def set_latest(connection: Connection, revisions: dict[str, int], model_version: str) -> None:
     connection.execute(_SET_LATEST, {"revisions": as_json(revisions), "model": model_version})
-
-
-def raise_alerts(connection: Connection, revisions: dict[str, int], model_version: str) -> None:
-    """A thread that already has an alert keeps it."""
-    connection.execute(_RAISE, {"revisions": as_json(revisions), "model": model_version})

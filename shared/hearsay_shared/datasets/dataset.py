@@ -1,11 +1,12 @@
 """What a reader returns."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from msgspec import Struct
 
+from hearsay_shared.changes import Deletion, Repost
 from hearsay_shared.errors import DeadLetter, HearsayError
 from hearsay_shared.posts import Post
 
@@ -51,20 +52,34 @@ class Conversation:
     """By post id, where the data set has them."""
     split: Split | None = None
     """The thread's part in the data set's own division, if it has one."""
+    claim: str | None = None
+    """What the rumor says, in the data set's words."""
+    origin: str | None = None
+    """The name of its file, if it came from a file of posts."""
 
 
 @dataclass
 class Dataset:
     name: str
     conversations: list[Conversation]
+    reposts: list[Repost] = field(default_factory=list)
+    deletions: list[Deletion] = field(default_factory=list)
+    refused: list[DeadLetter] = field(default_factory=list)
+    """Broken records that belong to no known thread."""
+    own_ids: set[str] = field(default_factory=set)
+    """The ids that came in the plain format, which another file can have used for other posts."""
 
     @property
     def dead_letters(self) -> list[DeadLetter]:
-        return [letter for each in self.conversations for letter in each.dead_letters]
+        in_threads = [letter for each in self.conversations for letter in each.dead_letters]
+        return in_threads + self.refused
 
     def only(self, event: str) -> "Dataset":
         event = find_event(event, self.conversations)
-        return Dataset(self.name, [each for each in self.conversations if each.event == event])
+        kept = [each for each in self.conversations if each.event == event]
+        ids = {post.id for each in kept for post in each.posts}
+        reposts = [each for each in self.reposts if each.original_id in ids]
+        return replace(self, conversations=kept, reposts=reposts)
 
 
 def find_event(name: str, conversations: Iterable[Conversation]) -> str:

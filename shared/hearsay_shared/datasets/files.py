@@ -15,6 +15,14 @@ Parts = tuple[str, ...]
 _DAMAGE = (tarfile.TarError, EOFError, zlib.error, lzma.LZMAError, OSError)
 
 
+def holds_files(path: Path) -> bool:
+    """Whether it is a folder or a tar archive."""
+    try:
+        return path.is_dir() or (path.is_file() and tarfile.is_tarfile(path))
+    except _DAMAGE:  # Reading it as a file of posts names the cause.
+        return False
+
+
 def read_files(path: Path, wanted: Callable[[Parts], bool]) -> Iterator[tuple[Parts, bytes]]:
     """Yield the path and the content of each wanted file, or raise HearsayError.
 
@@ -45,24 +53,16 @@ def _read_folder(root: Path, wanted: Callable[[Parts], bool]) -> Iterator[tuple[
 
 
 def _read_archive(path: Path, wanted: Callable[[Parts], bool]) -> Iterator[tuple[Parts, bytes]]:
-    if not path.is_file():
-        raise HearsayError(f"{path} is a pipe or a device; save the archive to a file first")
-    with path.open("rb") as file:
-        try:
-            try:
-                archive = tarfile.open(fileobj=file)  # noqa: SIM115 (the file is closed above)
-            except tarfile.ReadError as error:
-                raise HearsayError(
-                    f"{path} is not a data set: it is not a tar archive, or is cut off at its start"
-                ) from error
+    try:
+        with tarfile.open(path) as archive:
             _read_to_end(archive)
             for member in archive:
                 parts = PurePosixPath(member.name).parts
                 if member.isfile() and wanted(parts) and (content := archive.extractfile(member)):
                     yield parts, content.read(MAX_FILE_BYTES + 1)
             _check_end_marker(archive)
-        except _DAMAGE as error:
-            raise HearsayError(f"{path} is cut off or damaged; download it again") from error
+    except _DAMAGE as error:
+        raise HearsayError(f"{path} is cut off or damaged; download it again") from error
 
 
 def _read_to_end(archive: tarfile.TarFile) -> None:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from hearsay_shared.datasets.dataset import Label, Veracity
 from hearsay_shared.datasets.files import Parts
 from hearsay_shared.errors import BadRecordError
+from hearsay_shared.formats.fields import text_of
 
 NAME = "pheme"
 _IS_RUMOR_BY_FOLDER = {"rumours": True, "non-rumours": False}
@@ -17,6 +18,7 @@ _IS_RUMOR_BY_ANNOTATION = {"rumour": True, "nonrumour": False}
 class Annotation(NamedTuple):
     is_rumor: bool | None = None
     veracity: Veracity | None = None
+    claim: str | None = None
 
 
 def read_annotation(record: dict[str, Any]) -> Annotation:
@@ -28,7 +30,7 @@ def read_annotation(record: dict[str, Any]) -> Annotation:
     if false and true:
         raise BadRecordError("the annotation calls the rumor both true and misinformation")
     veracity = Veracity.FALSE if false else Veracity.TRUE if true else Veracity.UNVERIFIED
-    return Annotation(is_rumor, veracity)
+    return Annotation(is_rumor, veracity, text_of(record.get("category")))
 
 
 def event_of(folder: Parts) -> str | None:

@@ -1,4 +1,4 @@
-"""Read PHEME and RumourEval: whole, or one event's or one thread's folder."""
+"""Read any input: PHEME and RumourEval, whole or in part, and files of posts."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -6,29 +6,41 @@ from pathlib import Path
 
 from hearsay_shared.datasets import pheme, rumoureval
 from hearsay_shared.datasets.dataset import Conversation, Dataset, Label
-from hearsay_shared.datasets.files import Parts, read_files
+from hearsay_shared.datasets.files import Parts, holds_files, read_files
+from hearsay_shared.datasets.post_files import read_post_files
+from hearsay_shared.datasets.text_file import STANDARD_INPUT
 from hearsay_shared.datasets.thread_folder import ThreadFolder, distinct, folder_of, parse_file
 from hearsay_shared.errors import BadRecordError, HearsayError
+from hearsay_shared.formats.date_order import DateOrder
+from hearsay_shared.posts import storable_name
 
 
-def read_dataset(paths: Sequence[Path], on_file: Callable[[], None] = lambda: None) -> Dataset:
+def read_dataset(
+    paths: Sequence[Path],
+    on_record: Callable[[], None] = lambda: None,
+    dates: DateOrder | None = None,
+) -> Dataset:
     """Read every thread under the paths. One that occurs twice is merged.
 
-    A broken post becomes a dead letter of its thread. A path that is absent, damaged or without
-    threads raises HearsayError.
+    A broken post becomes a dead letter. A path that is absent, damaged, ambiguous or without
+    posts raises HearsayError.
     """
-    return combine(read_datasets(paths, on_file))
+    return combine(read_datasets(paths, on_record, dates))
 
 
 def read_datasets(
-    paths: Sequence[Path], on_file: Callable[[], None] = lambda: None
+    paths: Sequence[Path],
+    on_record: Callable[[], None] = lambda: None,
+    dates: DateOrder | None = None,
 ) -> list[Dataset]:
-    """Like `read_dataset`, but keep PHEME and RumourEval apart."""
+    """Like `read_dataset`, but keep PHEME, RumourEval and the files of posts apart."""
     require_paths(paths)
+    files = [path for path in paths if path == STANDARD_INPUT or not holds_files(path)]
+    of_files = [read_post_files(files, on_record, dates)] if files else []
     found: defaultdict[str, list[Conversation]] = defaultdict(list)
     keys = rumoureval.Keys()
     for path in paths:
-        for folder in _read_path(path, keys, on_file):
+        for folder in [] if path in files else _read_path(path, keys, on_record):
             if event := rumoureval.event_of(folder.path):
                 found[rumoureval.NAME].append(folder.conversation(event, Label(is_rumor=True)))
             else:
@@ -36,18 +48,25 @@ def read_datasets(
                 found[pheme.NAME].append(folder.conversation(pheme.event_of(folder.path), label))
     for conversation in found.get(rumoureval.NAME, ()):
         keys.label(conversation)
-    return [Dataset(name, _merge_repeats(found[name])) for name in sorted(found)]
+    return [Dataset(name, _merge_repeats(found[name])) for name in sorted(found)] + of_files
 
 
 def combine(datasets: Sequence[Dataset]) -> Dataset:
-    conversations = [each for dataset in datasets for each in dataset.conversations]
-    return Dataset("+".join(each.name for each in datasets), _merge_repeats(conversations))
+    return Dataset(
+        name=storable_name("+".join(each.name for each in datasets)),
+        conversations=_merge_repeats([c for each in datasets for c in each.conversations]),
+        reposts=[repost for each in datasets for repost in each.reposts],
+        deletions=[deletion for each in datasets for deletion in each.deletions],
+        refused=[letter for each in datasets for letter in each.refused],
+        own_ids={post_id for each in datasets for post_id in each.own_ids},
+    )
 
 
 def require_paths(paths: Sequence[Path]) -> None:
     for path in paths:
         try:
-            path.stat()
+            if path != STANDARD_INPUT:
+                path.stat()
         except FileNotFoundError:
             raise HearsayError(f"{path} does not exist") from None
         except OSError as error:
@@ -79,7 +98,10 @@ def _read_path(
         return threads
     if zipped:  # RumourEval's download is a tar archive of zip archives.
         raise HearsayError(f"{path} holds {min(zipped)} and no thread: unpack its zip files first")
-    raise HearsayError(f"{path} is not a data set: it holds no thread (a source-tweets folder)")
+    raise HearsayError(
+        f"{path} is not a data set: it holds no thread (a source-tweets folder). "
+        "If it holds files of posts, name those"
+    )
 
 
 def _merge_repeats(conversations: Sequence[Conversation]) -> list[Conversation]:
@@ -100,4 +122,6 @@ def _merge(earlier: Conversation, later: Conversation) -> Conversation:
         dead_letters=list(dict.fromkeys(earlier.dead_letters + later.dead_letters)),
         stances=later.stances | earlier.stances,
         split=earlier.split or later.split,
+        claim=earlier.claim or later.claim,
+        origin=earlier.origin and later.origin,
     )

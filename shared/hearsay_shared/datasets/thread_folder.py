@@ -18,8 +18,9 @@ from hearsay_shared.datasets import pheme
 from hearsay_shared.datasets.dataset import Conversation, Label
 from hearsay_shared.datasets.files import MAX_FILE_BYTES, Parts
 from hearsay_shared.errors import BadRecordError, DeadLetter
+from hearsay_shared.formats.fields import parse_object
 from hearsay_shared.formats.reddit import is_reddit, parse_reddit
-from hearsay_shared.formats.twitter_v1 import parse_object, parse_tweet
+from hearsay_shared.formats.twitter_v1 import parse_tweet
 from hearsay_shared.posts import Post, posting_order, storable_name
 
 _SOURCE_FOLDERS = ("source-tweets", "source-tweet")
@@ -62,10 +63,10 @@ class ThreadFolder:
             if kind in _SOURCE_FOLDERS:
                 self.sources.append(post)
             else:
-                self.replies.append((name, post))
+                self.replies.append((name, replace(post, url=None)))
         except BadRecordError as error:
             location = "/".join((*self.path[-1:], *file[len(self.path) :]))
-            self.dead_letters.append(DeadLetter("reader", location, str(error), content))
+            self.dead_letters.append(DeadLetter("reader", location, str(error), content, name))
 
     def conversation(self, event: str | None, label: Label | None) -> Conversation:
         # Thread folders are named for their source, but users rename them.
@@ -83,6 +84,7 @@ class ThreadFolder:
             posts=[replace(post, thread_id=thread_id) for post in posts],
             label=label,
             dead_letters=self.dead_letters,
+            claim=self.annotation.claim,
         )
 
 

@@ -1,1 +1,1 @@
-"""Parsers that turn one outside record into a post."""
+"""Parsers that turn one outside record into posts, reposts and deletions."""

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from hearsay_shared.errors import BadRecordError
-from hearsay_shared.formats.twitter_v1 import unescape
+from hearsay_shared.formats.fields import unescape
 from hearsay_shared.posts import Author, Post, storable
 
 

@@ -1,38 +1,60 @@
 """A tweet as the Twitter API v1.1 gave it, which is how PHEME stores them."""
 
-import html
-import json
-import re
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import Any
 
+from msgspec.structs import replace
+
+from hearsay_shared.changes import Change, Deletion, Repost
 from hearsay_shared.errors import BadRecordError
-from hearsay_shared.posts import MAX_COUNT, Author, Post, is_plausible, storable
+from hearsay_shared.formats.fields import Record, count_of, id_of, items, part, text_of, unescape
+from hearsay_shared.formats.x import as_edit, earned_badge, link_to
+from hearsay_shared.posts import Author, Post, is_plausible, storable
 
-# html.unescape alone also takes entities with no semicolon, and would break "a=1&copy=2".
-_ENTITY = re.compile(r"&(?:[a-zA-Z]{2,8}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
-
-
-def parse_object(content: bytes) -> dict[str, Any]:
-    """Read one JSON object, or raise BadRecordError."""
-    try:
-        value = json.loads(content)
-    except (ValueError, RecursionError) as error:
-        raise BadRecordError(f"not valid JSON: {error}") from error
-    if not isinstance(value, dict):
-        raise BadRecordError("not a JSON object")
-    return value
+_NOTICES = ("delete", "limit", "scrub_geo", "status_withheld", "user_withheld", "warning")
 
 
-def parse_tweet(tweet: dict[str, Any], thread_id: str | None = None) -> Post:
-    """Read a reply in the given thread, or a source if there is none.
+def is_v1(record: Record) -> bool:
+    return (
+        any(key in record for key in ("id_str", "in_reply_to_status_id", "statuses"))
+        or "screen_name" in part(record, "user")
+        or (len(record) == 1 and any(part(record, key) for key in _NOTICES))
+    )
+
+
+def tweets_in(record: Record) -> list[Record]:
+    """Those of a search page, or else the record itself."""
+    return items(record, "statuses") if "statuses" in record else [record]
+
+
+def read_tweet(tweet: Record) -> Iterator[Change]:
+    """What a tweet or a stream's notice says, with the tweets inside it."""
+    if len(tweet) == 1 and next(iter(tweet)) in _NOTICES:
+        if deleted := _id(part(tweet, "delete", "status"), "id"):
+            yield Deletion(post_id=deleted)
+        return
+    post = parse_tweet(tweet)
+    retweeted, quoted = part(tweet, "retweeted_status"), part(tweet, "quoted_status")
+    if not retweeted:
+        if post.parent_id:  # It names only its parent.
+            post = replace(post, thread_id=post.parent_id, loose=True, url=None)
+        yield as_edit(post, part(tweet, "edit_history").get("edit_tweet_ids"))
+    if original_id := _id(retweeted or quoted, "id") or _id(tweet, "quoted_status_id"):
+        yield Repost(post.id, original_id, post.posted_at, post.author.id)
+    if original := retweeted or quoted:
+        yield from read_tweet(original)
+
+
+def parse_tweet(tweet: Record) -> Post:
+    """Read a tweet as the source of its own thread.
 
     A tweet needs an id, a text and a time, or this raises BadRecordError. A profile field that
     is absent or unusable is only unknown.
     """
     post_id = _id(tweet, "id")
-    text = tweet.get("full_text") or tweet.get("text")
+    whole = part(tweet, "extended_tweet").get("full_text") or tweet.get("full_text")
+    text = whole or tweet.get("text")
     posted_at = _time(tweet.get("created_at"))
     if post_id is None:
         raise BadRecordError("the tweet has no usable id")
@@ -40,50 +62,34 @@ def parse_tweet(tweet: dict[str, Any], thread_id: str | None = None) -> Post:
         raise BadRecordError("the tweet has no text")
     if posted_at is None:
         raise BadRecordError("the tweet has no usable created_at")
-    user = tweet.get("user")
     return Post(
         id=post_id,
-        thread_id=thread_id or post_id,
+        thread_id=post_id,
         parent_id=_id(tweet, "in_reply_to_status_id"),
         text=storable(unescape(text)),
         posted_at=posted_at,
-        author=_author(user) if isinstance(user, dict) else Author(),
+        author=_author(part(tweet, "user"), posted_at),
+        url=link_to(post_id),
     )
 
 
-def unescape(text: str) -> str:
-    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
-
-
-def _author(user: dict[str, Any]) -> Author:
-    handle, verified, location = map(user.get, ("screen_name", "verified", "location"))
+def _author(user: Record, posted_at: datetime) -> Author:
     return Author(
         id=_id(user, "id"),
-        handle=storable(handle) if isinstance(handle, str) else None,
-        followers=_count(user.get("followers_count")),
-        friends=_count(user.get("friends_count")),
-        favorites=_count(user.get("favourites_count")),
+        handle=text_of(user.get("screen_name")),
+        followers=count_of(user.get("followers_count")),
+        friends=count_of(user.get("friends_count")),
+        favorites=count_of(user.get("favourites_count")),
         created_at=_time(user.get("created_at")),
-        verified=verified if isinstance(verified, bool) else None,
+        verified=earned_badge(user, posted_at),
         # The API gives null for a location left blank.
-        has_location=bool(str(location or "").strip()) if "location" in user else None,
+        has_location=bool(str(user["location"] or "").strip()) if "location" in user else None,
     )
 
 
-def _id(record: dict[str, Any], field: str) -> str | None:
+def _id(record: Record, field: str) -> str | None:
     """Prefer the text form: tools that read numbers as floats round the other."""
-    value = record.get(f"{field}_str") or record.get(field)
-    if isinstance(value, float) and value.is_integer() and value < 2**53:
-        value = int(value)
-    return str(value) if type(value) in (str, int) else None
-
-
-def _count(value: object) -> int | None:
-    if isinstance(value, str) and value.isdecimal() and len(value) < 19:
-        return int(value)
-    if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value <= MAX_COUNT:
-        return int(value)
-    return None
+    return id_of(record.get(f"{field}_str") or record.get(field))
 
 
 def _time(value: object) -> datetime | None:

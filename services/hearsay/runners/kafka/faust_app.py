@@ -11,7 +11,7 @@ from aiokafka.errors import KafkaError
 from faust.exceptions import ProducerSendError
 from faust.types import EventT
 
-from hearsay.messages import PostMessage, WindowMessage, encode
+from hearsay.messages import ChangeMessage, WindowMessage, encode
 from hearsay.runners.kafka.records import decode_records
 from hearsay.runners.kafka.topics import SESSION_SECONDS, Topics
 from hearsay.stages.aggregator import SWEEP_SECONDS, Aggregator
@@ -72,7 +72,8 @@ def build_app(topics: Topics, database: Database, data_folder: str) -> faust.App
 
     def process(events: list[EventT[Any]]) -> list[WindowMessage]:
         records = (event.message for event in events)
-        return aggregator.process(decode_records(database, Stage.AGGREGATOR, records, PostMessage))
+        stage = Stage.AGGREGATOR
+        return aggregator.process(decode_records(database, stage, records, ChangeMessage))
 
     async def publish(windows: list[WindowMessage]) -> None:
         """Faust only logs a send that fails, so await each one's receipt."""

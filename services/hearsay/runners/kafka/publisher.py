@@ -24,19 +24,19 @@ class Publisher:
             metrics_enabled=False,
         )
 
-    def publish(self, messages: Sequence[Message]) -> dict[int, int]:
-        """Block until the broker has them all. Give, by partition, the offset after the last."""
-        return until_it_works("Kafka", RetriableError)(self._attempt, messages)
+    def publish(self, messages: Sequence[Message]) -> None:
+        """Block until the broker has them all."""
+        until_it_works("Kafka", RetriableError)(self._attempt, messages)
 
-    def _attempt(self, messages: Sequence[Message]) -> dict[int, int]:
+    def _attempt(self, messages: Sequence[Message]) -> None:
         sends = [
             self._producer.send(self._topic, encode(message), message.thread_id.encode())
             for message in messages
         ]
         self._producer.flush()
         # flush() says nothing of a failed send; only its future does.
-        receipts = [send.get() for send in sends]
-        return {receipt.partition: receipt.offset + 1 for receipt in receipts}
+        for send in sends:
+            send.get()
 
     def close(self) -> None:
         self._producer.close(timeout=5)

@@ -1,6 +1,7 @@
 """From Kafka's records to messages."""
 
 from collections.abc import Iterable
+from types import UnionType
 from typing import Protocol
 
 from hearsay.messages import M, decode
@@ -20,10 +21,11 @@ class Record(Protocol):
 
 
 def decode_records(
-    database: Database, stage: Stage, records: Iterable[Record], kind: type[M]
+    database: Database, stage: Stage, records: Iterable[Record], kind: type[M] | UnionType
 ) -> list[M]:
     """Give the valid messages. The other records are in `dead_letters` when this returns."""
-    messages, refused = [], []
+    messages: list[M] = []
+    refused = []
     for record in records:
         content = record.value or b""
         try:

@@ -7,14 +7,14 @@ from contextlib import closing, contextmanager
 from kafka import KafkaAdminClient, OffsetSpec, TopicPartition
 from kafka.errors import RetriableError
 
-from hearsay.messages import PostMessage
+from hearsay.messages import ChangeMessage
 from hearsay.outages import until_it_works
 from hearsay.runners.kafka.publisher import Publisher
 from hearsay.runners.kafka.topics import Topics, open_admin
 from hearsay.settings import Settings
-from hearsay.stages.names import Stage
+from hearsay.stages.names import PIPELINE, Scope, Stage
 from hearsay.store.database import Database
-from hearsay.store.due import request_scores, threads_behind
+from hearsay.store.due import current_revisions, request_scores, threads_behind
 from hearsay.store.workers import live_workers
 from hearsay_model.bundle import Bundle
 from hearsay_shared.errors import HearsayError
@@ -29,29 +29,35 @@ _RESTART_PATIENCE_SECONDS = 60
 
 class KafkaRunner:
     def __init__(
-        self, topics: Topics, database: Database, admin: KafkaAdminClient, publisher: Publisher
+        self,
+        settings: Settings,
+        database: Database,
+        admin: KafkaAdminClient,
+        publisher: Publisher,
+        scope: Scope,
     ) -> None:
-        self._topics = topics
+        self._settings = settings
+        self._topics = topics = Topics.of(settings)
+        self._stages = PIPELINE if scope is Scope.QUIET else tuple(Stage)
         self._database = database
         self._admin = admin
         self._publisher = publisher
-        self._sent: dict[int, int] = {}
         self._next_lag_check = 0.0
         self._partitions = [
             TopicPartition(topic["name"], partition["partition_index"])
-            for topic in admin.describe_topics([topics.read_by(stage) for stage in Stage])
+            for topic in admin.describe_topics([topics.read_by(stage) for stage in PIPELINE])
             for partition in topic["partitions"]
         ]
         self.model_version = self._workers_model(_START_PATIENCE_SECONDS)
 
     @classmethod
     @contextmanager
-    def open(cls, settings: Settings, database: Database) -> Iterator["KafkaRunner"]:
+    def open(cls, settings: Settings, database: Database, scope: Scope) -> Iterator["KafkaRunner"]:
         """The workers' model does the scoring. If the settings name another, that is an error."""
         topics = Topics.of(settings)
         wanted = Bundle.load(settings.model).version if settings.model else None
         with open_admin(topics) as admin, closing(Publisher(topics, Stage.AGGREGATOR)) as publisher:
-            runner = cls(topics, database, admin, publisher)
+            runner = cls(settings, database, admin, publisher, scope)
             if wanted not in (None, runner.model_version):
                 raise HearsayError(
                     f"HEARSAY_MODEL is model {wanted}, but the workers run {runner.model_version}; "
@@ -59,27 +65,26 @@ class KafkaRunner:
                 )
             yield runner
 
-    def send(self, messages: Sequence[PostMessage]) -> None:
+    def send(self, messages: Sequence[ChangeMessage]) -> None:
         if not messages:
             return
         if time.monotonic() >= self._next_lag_check:
             while self._lag() > MAX_LAG:
                 self._pause()
             self._next_lag_check = time.monotonic() + _POLL_SECONDS
-        self._sent.update(self._publisher.publish(messages))
+        self._publisher.publish(messages)
+
+    def flush(self) -> None:
+        self._await_worker(Stage.AGGREGATOR)
 
     def finish(self, thread_ids: Collection[str], on_remaining: Callable[[int], None]) -> None:
-        # Once the aggregator has passed our posts, they are stored and their windows are sent.
-        posts = self._topics.read_by(Stage.AGGREGATOR)
-        self._await_offsets({TopicPartition(posts, key): end for key, end in self._sent.items()})
-        # Let those windows through first, or the sweep would send their threads a second time.
-        for stage in (Stage.FEATURES, Stage.SCORER):
-            ends = self._offsets(OffsetSpec.LATEST)
-            topic = self._topics.read_by(stage)
-            self._await_offsets({key: end for key, end in ends.items() if key.topic == topic})
+        # Let the windows that are on their way through first, or a sweep would send them again.
+        for stage in PIPELINE:
+            self._await_worker(stage)
 
+        behind = self._database.run(current_revisions, thread_ids)
         remaining, ask_at = 0, 0.0
-        while behind := self._database.run(threads_behind, thread_ids, self.model_version):
+        while behind := self._database.run(threads_behind, behind, self.model_version):
             # Ask again after a stall: a command with another model can have taken the threads.
             if stalled := time.monotonic() >= ask_at:
                 self._database.run(request_scores, behind, self.model_version)
@@ -87,8 +92,15 @@ class KafkaRunner:
                 remaining, ask_at = len(behind), time.monotonic() + _STALL_SECONDS
             on_remaining(remaining)
             self._pause()
+        # Grouping takes its turn under the alerter's lock, and needs no alerter to be running.
+        from hearsay.stages.alerter import Alerter
 
-    def _await_offsets(self, ends: dict[TopicPartition, int]) -> None:
+        Alerter(self._database, self._settings, Scope.QUIET).catch_up()
+
+    def _await_worker(self, stage: Stage) -> None:
+        """Wait until it has passed what its topic holds now."""
+        topic, latest = self._topics.read_by(stage), self._offsets(OffsetSpec.LATEST)
+        ends = {partition: end for partition, end in latest.items() if partition.topic == topic}
         while True:
             positions = self._positions()
             if all(positions[partition] >= end for partition, end in ends.items()):
@@ -101,7 +113,7 @@ class KafkaRunner:
 
     def _positions(self) -> dict[TopicPartition, int]:
         """Where each partition's reader would resume."""
-        groups = [self._topics.group(stage) for stage in Stage]
+        groups = [self._topics.group(stage) for stage in PIPELINE]
         positions = self._offsets(OffsetSpec.EARLIEST)
         for committed in _patiently(self._admin.list_group_offsets, groups).values():
             for partition in committed.keys() & positions.keys():
@@ -122,7 +134,9 @@ class KafkaRunner:
         deadline = time.monotonic() + patience
         while True:
             workers = self._database.run(live_workers, self._topics.prefix)
-            absent = [stage for stage in Stage if all(each.stage != stage for each in workers)]
+            absent = [
+                stage for stage in self._stages if all(each.stage != stage for each in workers)
+            ]
             versions = sorted({each.model_version for each in workers if each.model_version})
             if not absent and len(versions) == 1:
                 return versions[0]

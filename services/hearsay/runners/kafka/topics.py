@@ -8,7 +8,7 @@ from kafka import KafkaAdminClient
 from kafka.errors import KafkaError, TopicAlreadyExistsError
 
 from hearsay.settings import Settings
-from hearsay.stages.names import Stage
+from hearsay.stages.names import PIPELINE, Stage
 from hearsay_shared.errors import HearsayError, first_line
 
 PARTITIONS = 6
@@ -70,4 +70,4 @@ def _create_missing(admin: KafkaAdminClient, topics: Topics) -> None:
             configs = {"retention.ms": str(retention), "segment.ms": str(_DAY_MS)}
             with suppress(TopicAlreadyExistsError):  # Another worker was quicker.
                 admin.create_topics({name: {"num_partitions": PARTITIONS, "configs": configs}})
-    admin.wait_for_topics([topics.read_by(stage) for stage in Stage])
+    admin.wait_for_topics([topics.read_by(stage) for stage in PIPELINE])

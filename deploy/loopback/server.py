@@ -1,0 +1,102 @@
+"""What the HTTP servers share."""
+
+import json
+import threading
+from collections import defaultdict, deque
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from time import time
+from typing import Any, Self
+from urllib.parse import parse_qs, urlsplit
+
+Json = dict[str, Any]
+
+
+@dataclass
+class Request:
+    method: str
+    path: str
+    query: dict[str, list[str]]
+    headers: dict[str, str]
+    body: bytes
+    at: float = field(default_factory=time)
+
+    def get(self, name: str) -> str:
+        return self.query.get(name, [""])[0]
+
+
+@dataclass
+class Answer:
+    status: int = 200
+    body: Json = field(default_factory=dict)
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+class Server:
+    def __init__(self) -> None:
+        self.requests: list[Request] = []
+        self.scripted: defaultdict[str, deque[Answer]] = defaultdict(deque)
+        """By path: answers to give, one each, before the real ones."""
+        self.port = 0
+        self._server: ThreadingHTTPServer | None = None
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.port}"
+
+    def sent_to(self, path: str) -> list[Request]:
+        return [each for each in self.requests if each.path == path]
+
+    def answer(self, request: Request, handler: BaseHTTPRequestHandler) -> Answer | None:
+        """None if it has written to the handler itself."""
+        raise NotImplementedError
+
+    def start(self) -> None:
+        """After a `stop`, on the same port."""
+        serve = self._serve
+
+        class Handler(BaseHTTPRequestHandler):
+            protocol_version = "HTTP/1.1"
+
+            def do_GET(self) -> None:
+                with suppress(ConnectionError):
+                    serve(self)
+                self.close_connection = True
+
+            do_POST = do_GET  # noqa: N815
+
+            def log_message(self, *_: object) -> None:
+                pass
+
+        self._server = ThreadingHTTPServer(("127.0.0.1", self.port), Handler)
+        self.port = self._server.server_port
+        threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
+
+    def stop(self) -> None:
+        if self._server:
+            self._server.shutdown()
+            self._server.server_close()
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def _serve(self, handler: BaseHTTPRequestHandler) -> None:
+        address = urlsplit(handler.path)
+        headers = {name.lower(): value for name, value in handler.headers.items()}
+        body = handler.rfile.read(int(headers.get("content-length", 0)))
+        request = Request(handler.command, address.path, parse_qs(address.query), headers, body)
+        self.requests.append(request)
+        script = self.scripted[request.path]
+        if answer := script.popleft() if script else self.answer(request, handler):
+            content = json.dumps(answer.body).encode()
+            handler.send_response(answer.status)
+            extra = {"content-length": str(len(content)), "connection": "close"}
+            for name, value in (answer.headers | extra).items():
+                handler.send_header(name, value)
+            handler.end_headers()
+            handler.wfile.write(content)

@@ -1,0 +1,1 @@
+"""From alerts to messages: claims, the policy, the wording and the channels."""

@@ -1,0 +1,47 @@
+"""Threads whose failure reaches the main thread."""
+
+import threading
+import time
+from collections.abc import Callable
+
+_JOIN_SECONDS = 3
+
+
+class Background:
+    def __init__(self) -> None:
+        self.stopped = threading.Event()
+        self._threads: list[threading.Thread] = []
+        self._errors: list[Exception] = []
+
+    def start(self, work: Callable[[], object]) -> None:
+        """`work` should return once `stopped` is set."""
+
+        def guarded() -> None:
+            try:
+                work()
+            except Exception as error:
+                self._errors.append(error)
+
+        self._threads.append(thread := threading.Thread(target=guarded, daemon=True))
+        thread.start()
+
+    def repeat(self, step: Callable[[], object], seconds: float) -> None:
+        """Run `step` until stopped, pausing whenever it finds nothing to do."""
+
+        def loop() -> None:
+            while not self.stopped.is_set():
+                if not step():
+                    self.stopped.wait(seconds)
+
+        self.start(loop)
+
+    def check(self) -> None:
+        if self._errors:
+            raise self._errors[0]
+
+    def close(self) -> None:
+        """A thread that is stuck on a service does not hold up the exit."""
+        self.stopped.set()
+        deadline = time.monotonic() + _JOIN_SECONDS
+        for thread in self._threads:
+            thread.join(max(deadline - time.monotonic(), 0))

@@ -1,0 +1,49 @@
+"""`hearsay check`."""
+
+from typing import Annotated
+
+import typer
+
+from hearsay_shared.errors import DeadLetter, HearsayError
+from hearsay_shared.scores import Head
+
+
+def check(
+    url: Annotated[str, typer.Argument(metavar="URL", help="Any post of the conversation.")],
+    replies: Annotated[
+        int, typer.Option(min=0, metavar="N", help="On X, where each costs: fetch about this many.")
+    ] = 100,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print the whole explanation as JSON.")
+    ] = False,
+) -> None:
+    """Fetch one conversation from Bluesky or X, score it, and explain it."""
+    from hearsay.cli.report import print_json, print_report
+    from hearsay.messages import Origin, message_of
+    from hearsay.runners.runner import open_runner
+    from hearsay.settings import load_settings
+    from hearsay.sources.addresses import parse_address
+    from hearsay.sources.bluesky import conversation as bluesky
+    from hearsay.sources.x import conversation as x
+    from hearsay.store.database import open_database
+    from hearsay.store.dead_letters import save_dead_letters
+    from hearsay.store.explanations import load_explanation
+
+    if (address := parse_address(url)) is None:
+        raise HearsayError(
+            "expected a post's address, like https://bsky.app/profile/NAME/post/KEY "
+            "or https://x.com/NAME/status/ID"
+        )
+    settings = load_settings()
+    with open_database(settings) as database:
+        if address.actor:
+            thread_id, found = bluesky.fetch_conversation(settings, address.actor, address.key)
+        else:
+            thread_id, found = x.fetch_conversation(settings, database, address.key, replies)
+        database.run(save_dead_letters, [each for each in found if isinstance(each, DeadLetter)])
+        changes = [each for each in found if not isinstance(each, DeadLetter)]
+        with open_runner(settings, database) as runner:
+            runner.send([message_of(each, Origin("check")) for each in changes])
+            runner.finish([thread_id], lambda _: None)
+        explanation = database.run(load_explanation, thread_id)
+    (print_json if as_json else print_report)(explanation, Head.RUMOR, None)

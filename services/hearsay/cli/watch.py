@@ -1,0 +1,151 @@
+"""`hearsay watch`."""
+
+import re
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hearsay_shared.errors import HearsayError
+from hearsay_shared.formats.fields import iso_time
+
+if TYPE_CHECKING:
+    from hearsay.settings import Settings
+    from hearsay.sources.live import Feed
+    from hearsay.store.database import Database
+
+app = typer.Typer(help="Follow a live source, and alert on likely rumors.", no_args_is_help=True)
+
+Keywords = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="KEYWORD...", help="A word, a #tag or a quoted phrase. Any one matches."
+    ),
+]
+Since = Annotated[
+    str | None,
+    typer.Option(
+        metavar="WHEN",
+        help="Start this long ago (90m, 6h, 2d), at a time (2026-03-12T08:00Z), or 'now'.",
+        show_default="where the last run ended",
+    ),
+]
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
+_AGO = re.compile(
+    r"(\d{1,4}(?:\.\d+)?) ?(s|secs?|seconds?|m|mins?|minutes?|h|hours?|d|days?)( ago)?"
+)
+
+
+@app.command()
+def bluesky(keywords: Keywords = None, since: Since = None) -> None:
+    """Follow Bluesky. It needs no account."""
+    from hearsay.settings import load_settings
+    from hearsay.sources.bluesky.jetstream import BlueskyFeed
+    from hearsay.sources.keywords import tidy
+
+    settings = load_settings()
+    if not (words := tidy(keywords or ())):
+        raise HearsayError("give one or more keywords")
+    _watch(settings, lambda database: BlueskyFeed(settings, database, words), words, since)
+
+
+@app.command()
+def x(
+    keywords: Keywords = None,
+    since: Since = None,
+    rules: Annotated[
+        list[str] | None,
+        typer.Option("--rule", metavar="RULE", help="A rule in X's own syntax. Repeatable."),
+    ] = None,
+) -> None:
+    """Follow X, with HEARSAY_X_TOKEN. X bills each post, up to HEARSAY_X_DAILY_CAP a day."""
+    from hearsay.settings import load_settings
+    from hearsay.sources.keywords import tidy
+    from hearsay.sources.x.api import require_token
+    from hearsay.sources.x.pace import Pace
+    from hearsay.sources.x.rules import keyword_rules
+    from hearsay.sources.x.stream import XFeed
+    from hearsay_shared.posts import storable
+
+    settings = load_settings()
+    words, own = (
+        tidy(keywords or ()),
+        sorted({storable(rule.strip()) for rule in rules or ()} - {""}),
+    )
+    if not (queries := keyword_rules(words) + own):
+        raise HearsayError("give one or more keywords, or a --rule")
+    require_token(settings)
+    _watch(
+        settings, lambda database: XFeed(settings, database, queries, Pace()), words + own, since
+    )
+
+
+def _watch(
+    settings: "Settings",
+    open_feed: Callable[["Database"], "Feed"],
+    shown: list[str],
+    since: str | None,
+) -> None:
+    from hearsay.runners.runner import open_runner
+    from hearsay.sources.live import watch
+    from hearsay.stages.names import Scope
+    from hearsay.store.database import open_database
+    from hearsay.store.sources import mark_started, watching
+    from hearsay.terminal import excerpt
+
+    start = None if since is None else parse_since(since, datetime.now(UTC))
+    with open_database(settings) as database:
+        feed = open_feed(database)
+        with watching(database, feed.name), open_runner(settings, database, Scope.LIVE) as runner:
+            database.run(mark_started, feed.name)
+            with _until_signaled() as stop:
+                print(
+                    f"Watching {feed.name} for {excerpt(', '.join(shown), 200)}. Ctrl-C stops it.\n"
+                    f"{_what_to_expect(settings)}",
+                    file=sys.stderr,
+                )
+                watch(feed, database, runner, start, stop)
+
+
+def _what_to_expect(settings: "Settings") -> str:
+    if settings.kafka:
+        return "Messages come from `hearsay worker alerter`."
+    return f"A likely rumor is reported once it has a reach of {settings.min_reach}."
+
+
+def parse_since(text: str, now: datetime) -> datetime:
+    if (text := text.strip()).lower() == "now":
+        return now
+    if ago := _AGO.fullmatch(text.lower()):
+        return now - timedelta(**{_UNITS[ago[2][0]]: float(ago[1])})
+    if (time := iso_time(text)) is None:
+        raise HearsayError(
+            f"--since {text!r} is neither like 90m, 6h or 2d, nor like 2026-03-12T08:00Z"
+        )
+    if time > now:
+        raise HearsayError(f"--since {text} lies in the future (a time with no zone is UTC)")
+    return time.astimezone(UTC)
+
+
+@contextmanager
+def _until_signaled() -> Iterator[threading.Event]:
+    """The first signal asks for a clean stop. A second one acts as usual."""
+    stop = threading.Event()
+    usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+
+    def restore(*_: object) -> None:
+        stop.set()
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+
+    for number in usual:
+        signal.signal(number, restore)
+    try:
+        yield stop
+    finally:
+        restore()

@@ -1,0 +1,1 @@
+"""Bluesky: Jetstream for the posts, and the public API for profiles and single threads."""

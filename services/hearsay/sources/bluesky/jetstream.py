@@ -1,0 +1,144 @@
+"""Follow Jetstream's `/subscribe`, which both generations of the service speak.
+
+Its cursor is a time, which any host understands, where a sequence number belongs to one host.
+"""
+
+import logging
+import random
+import time
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from urllib.parse import urlencode
+
+from websockets.exceptions import InvalidStatus, WebSocketException
+from websockets.sync.client import ClientConnection, connect
+
+from hearsay import web
+from hearsay.background import Background
+from hearsay.settings import Settings
+from hearsay.sources.bluesky.api import BlueskyApi
+from hearsay.sources.bluesky.selection import Event, Selection
+from hearsay.sources.keywords import Matcher
+from hearsay.sources.live import Outlet
+from hearsay.store import sources
+from hearsay.store.database import Database
+from hearsay_shared.errors import BadRecordError, DeadLetter, HearsayError
+from hearsay_shared.formats import bluesky
+from hearsay_shared.formats.fields import parse_object
+from hearsay_shared.posts import EARLIEST
+
+log = logging.getLogger(__name__)
+
+NAME = "bluesky"
+LOOKBACK = timedelta(hours=36)
+REWIND = timedelta(seconds=5)
+"""Events are only roughly in order of time, so Jetstream's docs ask to resume a little early."""
+IDLE_SECONDS = 20.0
+_GATHER_SECONDS = 0.2
+_GATHER_SIZE = 1_000
+_LARGEST_EVENT = 16_000_000
+_LONGEST_WAIT_SECONDS = 30
+_PROFILE_TIMEOUT_SECONDS = 1.5
+
+
+class BlueskyFeed:
+    name = NAME
+
+    def __init__(self, settings: Settings, database: Database, keywords: Sequence[str]) -> None:
+        self.keywords = "\n".join(keywords)
+        self._url, self._database = settings.jetstream_url, database
+        self._api = BlueskyApi(settings.bluesky_api_url, _PROFILE_TIMEOUT_SECONDS)
+        self._selection = Selection(database, Matcher(keywords))
+        self._cursor: datetime | None = None
+        self._connected_before = False
+        self._failures = 0
+
+    def start(self, outlet: Outlet, background: Background, since: datetime | None) -> None:
+        self._cursor = since
+        background.start(lambda: self._follow(outlet))
+
+    def close(self) -> None:
+        self._api.close()
+
+    def _follow(self, outlet: Outlet) -> None:
+        while not outlet.stopped.is_set():
+            try:
+                self._connect(outlet)
+            except (OSError, WebSocketException) as error:
+                if not outlet.stopped.is_set():
+                    self._report(error, outlet)
+            wait = min(2**self._failures - 1, _LONGEST_WAIT_SECONDS) + 0.2
+            self._failures = min(self._failures + 1, 10)
+            outlet.stopped.wait(wait * random.uniform(0.5, 1))
+
+    def _connect(self, outlet: Outlet) -> None:
+        query: list[tuple[str, object]] = [
+            ("wantedCollections", each) for each in (bluesky.POST, bluesky.REPOST)
+        ]
+        now = datetime.now(UTC)
+        if self._cursor:
+            start = max(self._cursor, now - LOOKBACK) - REWIND
+            query.append(("cursor", (start - EARLIEST) // timedelta(microseconds=1)))
+        address = f"{self._url}?{urlencode(query)}"
+        # No pings: while a full outlet holds up the reading, their answers would wait too.
+        with connect(
+            address,
+            user_agent_header=web.USER_AGENT,
+            max_size=_LARGEST_EVENT,
+            ping_interval=None,
+            close_timeout=1,
+        ) as socket:
+            self._connected_before = True
+            # Jetstream itself would skip ahead without a word.
+            if self._cursor and self._cursor < now - LOOKBACK:
+                lost = f"{self._cursor:%Y-%m-%d %H:%M} to {now - LOOKBACK:%Y-%m-%d %H:%M} UTC"
+                detail = f"Bluesky replays only 36 hours, so its posts from {lost} are missing."
+                self._database.run(sources.tell, detail)
+            self._cursor = max(self._cursor or now, now - LOOKBACK + REWIND)
+            self._read(socket, outlet)
+
+    def _read(self, socket: ClientConnection, outlet: Outlet) -> None:
+        heard_at = time.monotonic()
+        while not outlet.stopped.is_set():
+            frames: list[str | bytes] = []
+            deadline = time.monotonic() + _GATHER_SECONDS
+            try:
+                while len(frames) < _GATHER_SIZE and (left := deadline - time.monotonic()) > 0:
+                    frames.append(socket.recv(left, decode=False))
+            except TimeoutError:
+                if not frames and time.monotonic() > heard_at + IDLE_SECONDS:
+                    raise TimeoutError(f"no event in {IDLE_SECONDS:g} s") from None
+            finally:
+                if frames and not outlet.stopped.is_set():
+                    self._hand_on(frames, outlet)
+                    heard_at = time.monotonic()
+
+    def _hand_on(self, frames: Sequence[str | bytes], outlet: Outlet) -> None:
+        events: list[Event] = []
+        cursor = self._cursor or EARLIEST
+        for frame in frames:
+            try:
+                event = parse_object(frame)
+            except BadRecordError as error:
+                content = frame if isinstance(frame, bytes) else frame.encode()
+                events.append([DeadLetter("reader", NAME, str(error), content)])
+                continue
+            events.append(bluesky.read_event(event, NAME))
+            # A cursor in the future would skip whatever the next drop misses.
+            cursor = max(cursor, min(bluesky.witnessed_at(event) or cursor, datetime.now(UTC)))
+        outlet.put(self._api.with_profiles(self._selection.select(events)), cursor)
+        if cursor != self._cursor:
+            self._cursor, self._failures = cursor, 0
+
+    def _report(self, error: OSError | WebSocketException, outlet: Outlet) -> None:
+        cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        status = error.response.status_code if isinstance(error, InvalidStatus) else None
+        busy = status is not None and (status == 429 or status >= 500)
+        if not self._connected_before and not busy:
+            raise HearsayError(f"cannot reach Jetstream: {cause}")
+        log.warning("Jetstream failed, trying again: %s", cause)
+        self._database.run(sources.note_error, NAME, cause)
+        if status and not busy:
+            outlet.report(
+                f"Jetstream refuses the connection (HTTP {status}). Hearsay keeps trying."
+            )

@@ -1,0 +1,151 @@
+"""Requests to X. tweepy fixes the host in its code, so it could not be tested against ours."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+
+import httpx
+
+from hearsay import web
+from hearsay.settings import Settings
+from hearsay_shared.errors import BadRecordError, HearsayError
+from hearsay_shared.formats.fields import Record, count_of, items, parse_object
+
+SEARCHABLE = timedelta(days=7) - timedelta(minutes=10)
+"""How far back a search may start, less a margin for its later pages."""
+SEARCH_PAGE = range(10, 101)
+SILENCE_SECONDS = 25.0
+"""The keep-alive comes every 20 s, and often a little late."""
+
+_STREAM = "/2/tweets/search/stream"
+_LONGEST_LINE = 16_000_000
+_FIELDS = {
+    "expansions": "author_id,referenced_tweets.id,referenced_tweets.id.author_id",
+    "tweet.fields": "author_id,conversation_id,created_at,note_tweet,referenced_tweets",
+    "user.fields": "created_at,description,location,public_metrics,verified,verified_type",
+}
+
+
+class XError(Exception):
+    """`status` is None if the network failed."""
+
+    def __init__(self, cause: str, status: int | None = None, reset_in: float = 0) -> None:
+        super().__init__(cause)
+        self.status, self.reset_in = status, reset_in
+
+    @property
+    def is_refusal(self) -> bool:
+        """Whether waiting will not help: a bad token or request, no credit, or no access."""
+        return self.status is not None and self.status < 500 and self.status not in (408, 409, 429)
+
+    @property
+    def explained(self) -> str:
+        if self.status == 401:
+            return f"X refused HEARSAY_X_TOKEN: {self}"
+        return f"{'X refused' if self.status else 'cannot reach X'}: {self}"
+
+
+def require_token(settings: Settings) -> str:
+    if not settings.x_token:
+        raise HearsayError("X needs HEARSAY_X_TOKEN, the bearer token of an app with API access")
+    return settings.x_token.get_secret_value()
+
+
+class XApi:
+    def __init__(self, settings: Settings) -> None:
+        self._token = require_token(settings)
+        self._client = web.open_client(settings.x_api_url, Authorization=f"Bearer {self._token}")
+
+    def tweet(self, tweet_id: str) -> Record:
+        return self._call("GET", f"/2/tweets/{tweet_id}", _FIELDS)
+
+    def search(
+        self,
+        query: str,
+        size: int,
+        page: str | None,
+        span: tuple[datetime, datetime] | None = None,
+    ) -> Record:
+        """One page, newest first."""
+        parameters = {"query": query, "max_results": str(_fit(size)), **_FIELDS}
+        for name, moment in zip(("start_time", "end_time"), span or (), strict=False):
+            parameters[name] = f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+        if page:
+            parameters["next_token"] = page
+        return self._call("GET", "/2/tweets/search/recent", parameters)
+
+    def rules(self, page: str | None) -> Record:
+        return self._call("GET", f"{_STREAM}/rules", {"pagination_token": page} if page else {})
+
+    def change_rules(self, change: Record) -> Record:
+        return self._call("POST", f"{_STREAM}/rules", {}, change)
+
+    @contextmanager
+    def stream(self) -> Iterator[Iterator[bytes]]:
+        """Its whole lines. A keep-alive is an empty one."""
+        with self._request("GET", _STREAM, _FIELDS, timeout=SILENCE_SECONDS) as response:
+            yield _lines(response)
+
+    def problem_in(self, answer: Record) -> str:
+        """X's own words on what went wrong, or nothing."""
+        problem = next(iter(items(answer, "errors")), answer)
+        words = (problem.get(key) for key in ("title", "detail", "details", "message"))
+        text = ": ".join(dict.fromkeys(str(each) for each in words if each))
+        return text.replace(self._token, "***")[:300]
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _call(
+        self, method: str, path: str, parameters: Mapping[str, str], body: Record | None = None
+    ) -> Record:
+        with self._request(method, path, parameters, body) as response:
+            try:
+                return parse_object(response.read())
+            except BadRecordError as error:
+                raise XError(f"its answer is {error}") from None
+
+    @contextmanager
+    def _request(
+        self,
+        method: str,
+        path: str,
+        parameters: Mapping[str, str],
+        body: Record | None = None,
+        timeout: float = 15,
+    ) -> Iterator[httpx.Response]:
+        try:
+            with self._client.stream(
+                method, path, params=parameters, json=body, timeout=timeout
+            ) as response:
+                if not response.is_success:
+                    raise self._error(response)
+                yield response
+        except httpx.HTTPError as error:
+            raise XError(web.describe(error)) from None
+
+    def _error(self, response: httpx.Response) -> XError:
+        cause, reset_in = web.status_of(response), 0.0
+        with suppress(BadRecordError):
+            if (problem := self.problem_in(parse_object(response.read()))) not in cause:
+                cause = f"{cause} ({problem})"
+        # The header is there on any 429, but a second connection's is no matter of that limit.
+        if response.headers.get("x-rate-limit-remaining", "0") == "0":
+            reset = count_of(response.headers.get("x-rate-limit-reset")) or 0
+            reset_in = min(max(reset - time.time(), 0), 3_600)
+        return XError(cause, response.status_code, reset_in)
+
+
+def _fit(size: int) -> int:
+    return min(max(size, SEARCH_PAGE[0]), SEARCH_PAGE[-1])
+
+
+def _lines(response: httpx.Response) -> Iterator[bytes]:
+    """httpx's own `iter_lines` would also split at a U+2028 inside a post."""
+    rest = b""
+    for chunk in response.iter_bytes():
+        *lines, rest = (rest + chunk).split(b"\n")
+        yield from (line.strip() for line in lines)
+        if len(rest) > _LONGEST_LINE:
+            raise XError("a line of the stream has no end")

@@ -1,0 +1,65 @@
+"""Fetch one conversation, within the daily cap."""
+
+import logging
+from contextlib import closing
+
+from hearsay.settings import Settings
+from hearsay.sources.x.api import XApi, XError
+from hearsay.sources.x.meter import Meter
+from hearsay.sources.x.rules import any_of
+from hearsay.store.database import Database
+from hearsay_shared.errors import HearsayError
+from hearsay_shared.formats.fields import Found, Record, id_of, items, part
+from hearsay_shared.formats.x_v2 import read_v2
+from hearsay_shared.posts import Post
+
+log = logging.getLogger(__name__)
+
+
+def fetch_conversation(
+    settings: Settings, database: Database, tweet_id: str, most_replies: int
+) -> tuple[str, list[Found]]:
+    """The id of the tweet's thread, and its source with the latest replies of the last 7 days."""
+    meter = Meter(database, settings.x_daily_cap)
+    with closing(XApi(settings)) as api:
+        if meter.spent >= meter.cap:
+            raise HearsayError(f"today's {meter.cap:,} posts (HEARSAY_X_DAILY_CAP) are spent")
+        try:
+            found = _fetch_source(api, meter, tweet_id)
+        except XError as error:
+            raise HearsayError(error.explained) from None
+        if not isinstance(source := found[-1], Post):
+            raise HearsayError("X gave a post that cannot be read")
+        queries = any_of(f"conversation_id:{each}" for each in (source.id, *source.edit_ids))
+        page, left = None, most_replies
+        try:
+            while (size := min(left, meter.cap - meter.spent)) > 0:
+                meter.count(answer := api.search(queries[0], size, page))
+                found += read_v2(answer, "check")
+                left -= len(items(answer, "data"))
+                if not (page := id_of(part(answer, "meta").get("next_token"))):
+                    break
+        except XError as error:
+            log.warning("Going on without further replies: %s", error.explained)
+    return source.id, found
+
+
+def _fetch_source(api: XApi, meter: Meter, tweet_id: str) -> list[Found]:
+    """Go from a retweet to its original, and from a reply to the source, which comes last."""
+    found: list[Found] = []
+    for _ in range(3):
+        meter.count(answer := api.tweet(tweet_id))
+        if not (tweet := part(answer, "data")):
+            raise HearsayError(f"X does not give post {tweet_id}: {api.problem_in(answer)}")
+        found += (read := read_v2(answer, "check"))
+        if (above := _above(tweet)) in (None, tweet_id) or not str(above).isdecimal():
+            return [*found, read[0]]
+        tweet_id = str(above)
+    raise HearsayError(f"X names no source for post {tweet_id}")
+
+
+def _above(tweet: Record) -> str | None:
+    for reference in items(tweet, "referenced_tweets"):
+        if reference.get("type") == "retweeted":
+            return id_of(reference.get("id"))
+    return id_of(tweet.get("conversation_id"))

@@ -1,0 +1,164 @@
+"""Follow X's filtered stream, and the replies of the threads that raise an alert."""
+
+import logging
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+
+from hearsay.background import Background
+from hearsay.settings import Settings
+from hearsay.sources.live import Outlet
+from hearsay.sources.x.api import XApi, XError
+from hearsay.sources.x.gaps import GapFiller
+from hearsay.sources.x.meter import Meter
+from hearsay.sources.x.pace import Backoff, Pace
+from hearsay.sources.x.rules import Rules, any_of, thread_rule
+from hearsay.store import sources, x_state
+from hearsay.store.database import Connection, Database
+from hearsay.store.x_state import Followed
+from hearsay_shared.errors import BadRecordError, DeadLetter, HearsayError
+from hearsay_shared.formats.fields import iso_time, parse_object, part
+from hearsay_shared.formats.x_v2 import read_v2
+
+log = logging.getLogger(__name__)
+
+NAME = "x"
+FOLLOW_FOR = timedelta(hours=6)
+MOST_FOLLOWED = 200
+_SECOND = timedelta(seconds=1)
+_POLL_SECONDS = 0.5
+
+
+class XFeed:
+    name = NAME
+
+    def __init__(
+        self, settings: Settings, database: Database, queries: Sequence[str], pace: Pace
+    ) -> None:
+        self.keywords = "\n".join(queries)
+        self._queries, self._database, self._pace = list(queries), database, pace
+        self._api = XApi(settings)
+        self._meter = Meter(database, settings.x_daily_cap)
+        self._rules = Rules(self._api)
+        self._backoff = Backoff(pace)
+        self._thread_rules: list[str] = []
+        self._complete_to: datetime | None = None
+        self._connected_before = self._was_alive = False
+
+    def start(self, outlet: Outlet, background: Background, since: datetime | None) -> None:
+        self._complete_to = since
+        try:
+            if problem := self._rules.put(self._queries):
+                raise HearsayError(f"X refused the keywords: {problem}")
+        except XError as error:
+            raise HearsayError(error.explained) from None
+        self._follow_threads()
+        gaps = GapFiller(self._api, self._database, self._meter, self.keywords, self._pace)
+        background.start(lambda: self._follow(outlet))
+        background.repeat(lambda: gaps.fill_one(outlet), _POLL_SECONDS)
+        background.repeat(self._follow_threads, self._pace.rules)
+
+    def close(self) -> None:
+        """Rules outlive a connection, and would bill whoever next uses the app's stream."""
+        try:
+            self._rules.put([])
+        except XError as error:
+            if self._connected_before:
+                log.warning("Our rules on X stay until the next start: %s", error)
+        self._api.close()
+
+    def _follow(self, outlet: Outlet) -> None:
+        while not outlet.stopped.is_set():
+            if self._meter.spent >= self._meter.cap:
+                self._rest(outlet)
+                continue
+            try:
+                self._read(outlet)
+            except XError as error:
+                if outlet.stopped.is_set():
+                    return
+                self._report(error, outlet)
+                # After a connection that worked, X asks for the next one at once.
+                if not self._was_alive:
+                    outlet.stopped.wait(self._backoff.after(error))
+
+    def _read(self, outlet: Outlet) -> None:
+        """Return when stopped or at the cap. Any other end raises XError."""
+        self._was_alive = False
+        with self._api.stream() as lines:
+            self._connected_before = True
+            self._note_gap()
+            for line in lines:
+                if outlet.stopped.is_set():
+                    return
+                self._take(line, outlet)
+                self._was_alive = True
+                self._backoff.reset()
+                if self._meter.spent >= self._meter.cap:
+                    return
+        raise XError("X closed the connection")
+
+    def _note_gap(self) -> None:
+        now = datetime.now(UTC)
+        if self._complete_to:
+            queries = self._queries + any_of(self._thread_rules)
+            start = self._complete_to - timedelta(seconds=self._pace.overlap)
+            self._database.run(x_state.add_gaps, self.keywords, queries, start, now + _SECOND)
+        self._complete_to = now
+
+    def _take(self, line: bytes, outlet: Outlet) -> None:
+        now = datetime.now(UTC)
+        before = self._complete_to or now
+        try:
+            record = parse_object(line) if line else {}
+        except BadRecordError as error:
+            outlet.put([DeadLetter("reader", NAME, str(error), line)], before)
+            return
+        # With a post, errors only name an expansion that is gone. Alone, they end the stream.
+        if "data" not in record and (problem := self._api.problem_in(record)):
+            raise XError(problem)
+        self._meter.count(record)
+        # If we are reading slowly, the post's time says how far we have got, and the clock doesn't.
+        reached = iso_time(part(record, "data").get("created_at")) if line else now
+        self._complete_to = max(before, min(reached or before, now))
+        outlet.put(read_v2(record, NAME) if self._rules.brought(record) else [], self._complete_to)
+
+    def _rest(self, outlet: Outlet) -> None:
+        trouble = (
+            f"Hearsay has read {self._meter.cap:,} posts from X today, which is "
+            "HEARSAY_X_DAILY_CAP. It pauses until midnight UTC, and will not fetch what it misses."
+        )
+        self._complete_to = None
+        outlet.report(trouble)
+        while self._meter.spent >= self._meter.cap and not outlet.stopped.wait(_POLL_SECONDS):
+            self._database.run(sources.save_cursor, NAME, self.keywords, datetime.now(UTC))
+
+    def _report(self, error: XError, outlet: Outlet) -> None:
+        if error.is_refusal and not self._connected_before:
+            raise HearsayError(error.explained)
+        log.warning("X's stream failed, trying again: %s", error)
+        self._database.run(sources.note_error, NAME, str(error))
+        if error.is_refusal:
+            outlet.report(f"X refuses the stream: {error}. Hearsay keeps trying.")
+
+    def _follow_threads(self) -> None:
+        threads = self._database.run(x_state.worth_following, NAME, FOLLOW_FOR, MOST_FOLLOWED)
+        if (wanted := sorted(map(thread_rule, threads))) == self._thread_rules:
+            return
+        try:
+            if problem := self._rules.put(self._queries + wanted):
+                log.warning("X refused to follow the replies of some threads: %s", problem)
+        except XError as error:
+            log.warning("Changing the rules on X failed, trying again: %s", error)
+            return
+        self._thread_rules = wanted
+        self._database.run(self._ask_for_earlier_replies, threads)
+
+    def _ask_for_earlier_replies(self, connection: Connection, threads: list[Followed]) -> None:
+        new = x_state.start_following(connection, [each.thread_id for each in threads])
+        # A new rule takes a few seconds to apply.
+        end = datetime.now(UTC) + timedelta(seconds=self._pace.overlap)
+        for each in threads:
+            if each.thread_id in new:
+                x_state.add_gaps(
+                    connection, self.keywords, [thread_rule(each)], each.posted_at, end
+                )

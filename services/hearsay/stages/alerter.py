@@ -1,0 +1,124 @@
+"""Groups alerts into claims, decides on messages, and delivers them from the outbox.
+
+All its state is in Postgres. A message is marked as delivered only after its channel has taken it,
+so a crash can repeat one, with the same id, and never loses one.
+"""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+
+from hearsay.alerts.channels import Channel, DeliveryError, open_channels
+from hearsay.alerts.grouping import Grouper
+from hearsay.alerts.message import load_message
+from hearsay.alerts.policy import ration, review
+from hearsay.background import Background
+from hearsay.settings import Settings
+from hearsay.stages.names import Scope
+from hearsay.store import claims, deliveries, notices
+from hearsay.store.database import Connection, Database
+from hearsay.store.sources import report_silences
+from hearsay.terminal import counted
+
+log = logging.getLogger(__name__)
+
+BATCH_SIZE = 1_000
+_POLL_SECONDS = 0.15
+_LAST_DELIVERY_SECONDS = 5
+
+
+class Alerter:
+    def __init__(self, database: Database, settings: Settings, scope: Scope) -> None:
+        self._database, self._settings, self._scope = database, settings, scope
+        self._channels = [] if scope is Scope.QUIET else open_channels(settings)
+        self._names = [channel.name for channel in self._channels]
+        self._grouper = Grouper()
+
+    def plan(self, last: bool = False) -> bool:
+        """Take a batch of changed alerts, and fill the outbox. Say whether there were any."""
+        return self._database.run(self._plan, last)
+
+    def catch_up(self) -> None:
+        while self.plan():
+            pass
+
+    def deliver(self, channel: Channel) -> bool:
+        """Try one message, and say whether there was one."""
+        return self._database.run(self._deliver, channel)
+
+    @contextmanager
+    def running(self) -> Iterator[Background]:
+        """Work in the background, with a thread for each channel so that none delays another."""
+        with closing(Background()) as background:
+            background.repeat(self.plan, _POLL_SECONDS)
+            for channel in self._channels:
+                background.repeat(partial(self.deliver, channel), _POLL_SECONDS)
+            yield background
+
+    def wind_up(self) -> None:
+        """End a run, while `running`: send what the budget held, and wait briefly for it all."""
+        self.catch_up()
+        self.plan(last=True)
+        deadline, left = 0.0, -1
+        count = partial(deliveries.count_undelivered, channels=self._names, live=self._scope.live)
+        while waiting := self._database.run(count):
+            if waiting != left:
+                deadline, left = time.monotonic() + _LAST_DELIVERY_SECONDS, waiting
+            elif time.monotonic() > deadline:
+                log.warning(
+                    "The outbox still holds %s; `hearsay worker alerter` goes on trying",
+                    counted(waiting, "message"),
+                )
+                return
+            time.sleep(_POLL_SECONDS)
+
+    def _plan(self, connection: Connection, last: bool) -> bool:
+        claims.lock_claims(connection)
+        notifying = self._scope is not Scope.QUIET
+        if changed := claims.take_changes(connection, self._scope.live, notifying, BATCH_SIZE):
+            self._grouper.group(connection, changed)
+        if not notifying:
+            return bool(changed)
+        if changed:
+            claim_ids = claims.claims_of(connection, changed)
+            for claim_id in claims.notifying_among(connection, claim_ids):
+                self._review(connection, claim_id)
+        if True in self._scope.live:
+            report_silences(connection, self._settings.silence_seconds)
+        for live in self._scope.live:
+            self._release(connection, live, last)
+        return bool(changed)
+
+    def _review(self, connection: Connection, claim_id: int) -> None:
+        claim, alerts = claims.load_claim(connection, claim_id)
+        called_for, size = review(claim, alerts, self._settings.min_reach)
+        for notice in called_for:
+            notices.add_notice(connection, notice)
+        if size != claim.announced_size:
+            claims.set_announced_size(connection, claim_id, size)
+
+    def _release(self, connection: Connection, live: bool, last: bool) -> None:
+        if waiting := notices.load_waiting(connection, live):
+            room = self._settings.hourly_budget - notices.spent_this_hour(connection, live)
+            singly, digests, held = ration(waiting, room, last)
+            singly += [notices.add_digest(connection, live, each) for each in digests]
+            notices.release(connection, singly, self._names)
+            notices.hold(connection, held)
+
+    def _deliver(self, connection: Connection, channel: Channel) -> bool:
+        notice_id = deliveries.take_delivery(connection, channel.name, self._scope.live)
+        if notice_id is None:
+            return False
+        try:
+            if message := load_message(connection, notice_id):
+                channel.send(message)
+        except DeliveryError as error:
+            log.warning("The %s channel failed, and will be tried again: %s", channel.name, error)
+            deliveries.mark_failed(connection, notice_id, channel.name, str(error))
+            if error.retry_after:
+                deliveries.postpone_channel(connection, channel.name, error.retry_after)
+        else:
+            deliveries.mark_delivered(connection, notice_id, channel.name)
+        return True

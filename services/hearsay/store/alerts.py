@@ -1,0 +1,60 @@
+"""Rows of `alerts`, and the queue that tells the alerter of them. Their threads are locked."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection, text
+
+from hearsay.store.database import as_json
+
+_RAISE = text("""
+    WITH new AS (
+        SELECT * FROM json_to_recordset(:rows) AS (thread_id text, revision integer, meaning text)
+    ), raised AS (
+        INSERT INTO alerts (thread_id, revision, model_version)
+        SELECT thread_id, revision, :model FROM new
+        WHERE NOT EXISTS (SELECT FROM alerts WHERE thread_id = new.thread_id)
+        RETURNING thread_id
+    ), kept AS (
+        INSERT INTO alert_meanings
+        SELECT thread_id, posted_at, decode(meaning, 'base64')
+        FROM raised JOIN new USING (thread_id), LATERAL (
+            SELECT posted_at FROM posts
+            WHERE (thread_id, post_id) = (new.thread_id, new.thread_id) LIMIT 1
+        ) source
+    )
+    INSERT INTO alert_changes (thread_id) SELECT thread_id FROM raised
+""")
+_RETRACT = text("""
+    WITH retracted AS (
+        UPDATE alerts SET status = 'retracted', retracted_at = now()
+        WHERE thread_id = ANY(:ids) AND status = 'raised' RETURNING thread_id
+    )
+    INSERT INTO alert_changes (thread_id) SELECT thread_id FROM retracted
+""")
+_NOTE = text("""
+    INSERT INTO alert_changes (thread_id) SELECT thread_id FROM alerts WHERE thread_id = ANY(:ids)
+""")
+
+
+class NewAlert(NamedTuple):
+    thread_id: str
+    revision: int
+    meaning: bytes | None
+
+
+def raise_alerts(connection: Connection, alerts: Sequence[NewAlert], model_version: str) -> None:
+    """A thread that has ever had an alert gets no second one."""
+    if alerts:
+        rows = as_json([each._asdict() for each in alerts])
+        connection.execute(_RAISE, {"rows": rows, "model": model_version})
+
+
+def retract_alerts(connection: Connection, thread_ids: Collection[str]) -> None:
+    connection.execute(_RETRACT, {"ids": list(thread_ids)})
+
+
+def note_changes(connection: Connection, thread_ids: Collection[str]) -> None:
+    """Have the alerter look again at those of the threads that have an alert."""
+    if thread_ids:
+        connection.execute(_NOTE, {"ids": list(thread_ids)})

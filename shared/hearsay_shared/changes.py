@@ -1,0 +1,71 @@
+"""What a source can report beside a post, and which of two copies of a post counts."""
+
+import re
+from datetime import datetime
+
+from msgspec import Struct
+
+from hearsay_shared.errors import BadRecordError
+from hearsay_shared.posts import EARLIEST, Author, Post, check_id, check_text, check_time
+
+# X ends a shortened copy of a long post with an ellipsis, a link to the whole, or both.
+_CUT = re.compile(r"(?:…|\.\.\.)?(?: https://t\.co/\w+){0,2}\Z")
+
+
+class Repost(Struct, frozen=True, omit_defaults=True):
+    """A repost or a quote, which adds to the original's reach."""
+
+    id: str
+    original_id: str
+    posted_at: datetime
+    author_id: str | None = None
+
+    def __post_init__(self) -> None:
+        check_id("the repost's id", self.id)
+        check_id("the original's id", self.original_id)
+        check_text("the author's id", self.author_id)
+        check_time("the posting time", self.posted_at)
+
+
+class Deletion(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """Erases one post or repost, or all of an author's, and refuses every later copy."""
+
+    post_id: str | None = None
+    author: str | None = None
+    """An id or a handle."""
+
+    def __post_init__(self) -> None:
+        if (self.post_id is None) == (self.author is None):
+            raise BadRecordError("a deletion names either a post or an author")
+        check_id("what the deletion names", self.name)
+
+    @property
+    def name(self) -> str:
+        return self.post_id or self.author or ""
+
+
+Change = Post | Repost | Deletion
+
+CONTRADICTION = "another post has this id, with another text and no later edited_at"
+
+
+def supersedes(new: Post, old: Post) -> bool:
+    """The later edit wins. Of one edit, the whole text wins, and then the copy with a profile."""
+    return _rank(new) > _rank(old) and not contradicts(new, old)
+
+
+def contradicts(new: Post, old: Post) -> bool:
+    """Whether two posts with one id cannot be copies of each other."""
+    if new.edited_at != old.edited_at or new.text == old.text:
+        return False
+    short, whole = sorted((new.text, old.text), key=lambda text: len(_uncut(text)))
+    return _uncut(short) == short or not whole.startswith(_uncut(short))
+
+
+def _rank(post: Post) -> tuple[datetime, int, bool]:
+    has_profile = post.author != Author(post.author.id)
+    return post.edited_at or EARLIEST, len(_uncut(post.text)), has_profile
+
+
+def _uncut(text: str) -> str:
+    return _CUT.sub("", text)

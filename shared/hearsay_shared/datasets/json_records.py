@@ -1,0 +1,57 @@
+"""The objects of a JSON file: one on each line, in an array, or indented over many lines."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+
+from hearsay_shared.datasets.text_file import as_bytes
+from hearsay_shared.errors import BadRecordError, DeadLetter, HearsayError
+from hearsay_shared.formats.fields import Record, parse_json
+
+Located = tuple[str, Record]
+
+_SPACE = re.compile(r"\s*")
+
+
+def is_indented(head: Iterable[str]) -> bool:
+    """Whether the file's first value goes on past its first line."""
+    first, second, *_ = [*filter(str.strip, head), "", ""]
+    first = "".join(first.split())
+    return first in ("{", "[", "[{") or (
+        first.endswith(",") and (first.startswith("[") or second.lstrip().startswith('"'))
+    )
+
+
+def read_json_lines(lines: Iterable[str], name: str) -> Iterator[Located | DeadLetter]:
+    for number, line in enumerate(lines, 1):
+        if line.strip():  # A stream's keep-alives are blank lines.
+            location, content = f"{name}, line {number}", as_bytes(line)
+            try:
+                yield from _objects(parse_json(content), location)
+            except BadRecordError as error:
+                yield DeadLetter("reader", location, str(error), content)
+
+
+def read_indented(lines: Iterable[str], name: str) -> Iterator[Located | DeadLetter]:
+    """Nothing marks where a broken value ends here, so one raises HearsayError."""
+    text, end, line = "".join(lines), 0, 1
+    if re.search("[\udc80-\udcff]", text):
+        raise HearsayError(f"{name} is not UTF-8")
+    previous = 0
+    while (space := _SPACE.match(text, end)) and (start := space.end()) < len(text):
+        line, previous = line + text.count("\n", previous, start), start
+        try:
+            value, end = json.JSONDecoder().raw_decode(text, start)
+        except (ValueError, RecursionError) as error:
+            raise HearsayError(f"{name} is not valid JSON: {error}") from error
+        yield from _objects(value, f"{name}, line {line}")
+
+
+def _objects(value: object, location: str) -> Iterator[Located | DeadLetter]:
+    is_array = isinstance(value, list)
+    for number, each in enumerate(value if isinstance(value, list) else [value], 1):
+        where = f"{location}, item {number}" if is_array else location
+        if isinstance(each, dict):
+            yield where, each
+        else:
+            yield DeadLetter("reader", where, "not a JSON object", json.dumps(each).encode())

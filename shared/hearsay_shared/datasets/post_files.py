@@ -1,0 +1,95 @@
+"""Gather the posts of any number of files into threads."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from hearsay_shared.changes import CONTRADICTION, Deletion, Repost, contradicts, supersedes
+from hearsay_shared.datasets.dataset import Conversation, Dataset
+from hearsay_shared.datasets.post_file import PostFile, read_post_file
+from hearsay_shared.errors import DeadLetter, HearsayError
+from hearsay_shared.formats.date_order import DateOrder
+from hearsay_shared.placement import Placement, aliases_of
+from hearsay_shared.posts import Post, posting_order, storable_name
+
+T = TypeVar("T")
+
+
+def read_post_files(
+    paths: Sequence[Path], on_record: Callable[[], None], dates: DateOrder | None
+) -> Dataset:
+    """Each post comes once, in its latest version, unless one of the files deletes it."""
+    files = [read_post_file(path, on_record, dates) for path in paths]
+    found = [each for file in files for _, each in file.found]
+    more = f" and {len(files) - 1} more" if len(files) > 1 else ""
+    dataset = Dataset(
+        name=storable_name(files[0].name + more),
+        conversations=[],
+        reposts=list({each.id: each for each in found if isinstance(each, Repost)}.values()),
+        deletions=[each for each in found if isinstance(each, Deletion)],
+        refused=[each for each in found if isinstance(each, DeadLetter)],
+        own_ids={post_id for file in files for post_id in file.own_ids},
+    )
+    posts, origins = _latest_versions(files, dataset.refused)
+    placement = Placement(posts, {}, aliases_of(posts))
+    threads: defaultdict[str, list[Post]] = defaultdict(list)
+    for post in map(placement.place, _survivors(posts, dataset)):
+        threads[post.thread_id].append(post)
+
+    labels = {key: label for file in files for key, label in file.labels.items()}
+    events = {key: event for file in files for key, event in file.events.items()}
+    for thread_id, members in sorted(threads.items()):
+        members.sort(key=posting_order)
+        ids = [thread_id, *(post.id for post in members)]
+        event, label, origin = _first(events, ids), _first(labels, ids), _first(origins, ids)
+        dataset.conversations.append(Conversation(thread_id, event, members, label, origin=origin))
+    return dataset
+
+
+def _latest_versions(
+    files: Sequence[PostFile], refused: list[DeadLetter]
+) -> tuple[list[Post], dict[str, str]]:
+    """The posts, and the name of each one's first file."""
+    posts: dict[str, Post] = {}
+    first: dict[str, PostFile] = {}
+    for file in files:
+        for location, post in file.found:
+            if not isinstance(post, Post):
+                continue
+            old, owner = posts.setdefault(post.id, post), first.setdefault(post.id, file)
+            if old is post:
+                continue
+            if not contradicts(post, old):
+                edit_ids = max(post.edit_ids, old.edit_ids, key=len)
+                posts[post.id] = replace(post if supersedes(post, old) else old, edit_ids=edit_ids)
+            elif owner is not file and post.id in file.own_ids:
+                raise HearsayError(
+                    f"the id {post.id} in {location} is that of another post in {owner.name}; "
+                    "ids must be unique across files"
+                )
+            else:
+                payload = msgspec.json.encode(post)
+                refused.append(DeadLetter("reader", location, CONTRADICTION, payload, post.id))
+    return list(posts.values()), {post_id: file.name for post_id, file in first.items()}
+
+
+def _survivors(posts: Iterable[Post], dataset: Dataset) -> list[Post]:
+    """The posts that no deletion names. Deleting one version deletes them all."""
+    ids = {each.post_id for each in dataset.deletions if each.post_id}
+    authors = {each.author for each in dataset.deletions if each.author}
+    survivors = []
+    for post in posts:
+        versions = (post.id, *post.edit_ids)
+        if not ids.isdisjoint(versions):
+            dataset.deletions += (Deletion(post_id=each) for each in versions if each not in ids)
+        elif post.author.id not in authors:
+            survivors.append(post)
+    return survivors
+
+
+def _first(values: Mapping[str, T], keys: Iterable[str]) -> T | None:
+    return next((values[key] for key in keys if key in values), None)

@@ -1,0 +1,60 @@
+"""The lines of a file of posts, which can be compressed, a pipe, or standard input."""
+
+import io
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from xopen import xopen
+
+from hearsay_shared.errors import HearsayError
+from hearsay_shared.posts import storable_name
+
+STANDARD_INPUT = Path("-")
+MAX_LINE_LENGTH = 64_000_000
+
+_NOT_TEXT = {
+    (0, b"PK\x03\x04"): "is a zip archive or a workbook; unpack it, or save it as CSV",
+    (0, b"\xd0\xcf\x11\xe0"): "is a workbook; save it as CSV",
+    (257, b"ustar"): "is a tar archive that is cut off or in a pipe; name a whole one's file",
+}
+
+
+def name_of(path: Path) -> str:
+    return "stdin" if path == STANDARD_INPUT else storable_name(path.name)
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    """Raise HearsayError if the file is unreadable. A byte that is no text becomes a surrogate."""
+    name = name_of(path)
+    try:
+        opened = nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb")
+    except OSError as error:
+        raise HearsayError(f"cannot read {path}: {error.strerror}") from error
+    try:
+        with opened as file, xopen(file, "rb", threads=0) as content:
+            yield from _decode(content, name)
+    except HearsayError:
+        raise
+    except Exception as error:  # Each of the decompressors that xopen can pick has its own type.
+        raise HearsayError(f"{name} is cut off or damaged; download it again") from error
+
+
+def _decode(content: Any, name: str) -> Iterator[str]:
+    start = content.peek(512)[:512]
+    for (offset, mark), problem in _NOT_TEXT.items():
+        if start.startswith(mark, offset):
+            raise HearsayError(f"{name} {problem}")
+    text = io.TextIOWrapper(content, json.detect_encoding(start), "surrogateescape")
+    while line := text.readline(MAX_LINE_LENGTH + 1):
+        if len(line) > MAX_LINE_LENGTH:
+            raise HearsayError(f"{name} has a line of more than {MAX_LINE_LENGTH:,} characters")
+        yield line.removeprefix("\ufeff")  # Files joined with `cat` keep their marks.
+
+
+def as_bytes(line: str) -> bytes:
+    """A line as it was in a UTF-8 file."""
+    return line.rstrip("\n").encode(errors="surrogateescape")

@@ -1,0 +1,92 @@
+"""Values from outside JSON, where any field can be absent or of another type."""
+
+import html
+import json
+import re
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+from typing import Any
+
+from hearsay_shared.changes import Change
+from hearsay_shared.errors import BadRecordError, DeadLetter
+from hearsay_shared.posts import MAX_COUNT, is_plausible, storable
+
+Record = dict[str, Any]
+Found = Change | DeadLetter
+
+# html.unescape alone also takes entities with no semicolon, and would break "a=1&copy=2".
+_ENTITY = re.compile(r"&(?:[a-zA-Z]{2,8}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
+
+
+def parse_json(content: bytes | str) -> object:
+    try:
+        return json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise BadRecordError(f"not valid JSON: {error}") from error
+
+
+def parse_object(content: bytes | str) -> Record:
+    """Read one JSON object, or raise BadRecordError."""
+    if not isinstance(value := parse_json(content), dict):
+        raise BadRecordError("not a JSON object")
+    return value
+
+
+def read_or_refuse(
+    read: Callable[[Record], Iterable[Change]], record: Record, location: str
+) -> list[Found]:
+    """What `read` finds before any fault, and then a dead letter for the record."""
+    found: list[Found] = []
+    try:
+        for change in read(record):
+            found.append(change)
+    except BadRecordError as error:
+        payload = json.dumps(record).encode()
+        post_id = id_of(record.get("id_str") or record.get("id"))
+        found.append(DeadLetter("reader", location, str(error), payload, post_id))
+    return found
+
+
+def part(record: Record, *path: str) -> Record:
+    """A nested object, or an empty one."""
+    for key in path:
+        record = value if isinstance(value := record.get(key), dict) else {}
+    return record
+
+
+def items(record: Record, key: str) -> list[Record]:
+    """The objects of a list, or the one object that stands in its place."""
+    values = value if isinstance(value := record.get(key), list) else [value]
+    return [each for each in values if isinstance(each, dict)]
+
+
+def unescape(text: str) -> str:
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+
+
+def text_of(value: object) -> str | None:
+    return storable(value) if isinstance(value, str) else None
+
+
+def id_of(value: object) -> str | None:
+    """None also for a float so large that it has been rounded."""
+    if isinstance(value, float) and value.is_integer() and value < 2**53:
+        value = int(value)
+    return str(value) or None if type(value) in (str, int) else None
+
+
+def count_of(value: object) -> int | None:
+    if isinstance(value, str) and value.isdecimal() and len(value) < 19:
+        return int(value)
+    if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value <= MAX_COUNT:
+        return int(value)
+    return None
+
+
+def iso_time(value: object) -> datetime | None:
+    try:
+        time = datetime.fromisoformat(value if isinstance(value, str) else "")
+    except ValueError:
+        return None
+    time = time if time.tzinfo else time.replace(tzinfo=UTC)
+    return time if is_plausible(time) else None

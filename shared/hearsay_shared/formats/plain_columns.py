@@ -1,0 +1,56 @@
+"""The columns of the plain format, under the names that people and other tools give them."""
+
+import re
+from collections.abc import Sequence
+
+REQUIRED = ("id", "text", "created_at")
+
+# Of several names for one column in a file, the earliest here counts.
+_NAMES = {
+    "id": "post_id tweet_id status_id",
+    "text": "full_text",
+    "created_at": "posted_at",
+    "thread_id": "conversation_id",
+    "parent_id": "in_reply_to_id in_reply_to_status_id referenced_tweets.replied_to.id",
+    "repost_of": "referenced_tweets.retweeted.id",
+    "quote_of": "referenced_tweets.quoted.id",
+    "edited_at": "",
+    "url": "",
+    "event": "",
+    "label": "",
+    "is_rumor": "is_rumour",
+    "veracity": "",
+    "author": "author_handle author.username username screen_name handle",
+    "author_id": "user_id",
+    "author_followers": "followers followers_count author.public_metrics.followers_count",
+    "author_friends": "friends friends_count following author.public_metrics.following_count",
+    "author_favorites": "author_favourites",
+    "author_created_at": "account_created_at",
+    "author_verified": "verified",
+    "author_has_location": "has_location",
+}
+
+
+def bare(name: str) -> str:
+    """Without case, spaces and punctuation."""
+    return re.sub(r"[\W_]", "", name).casefold()
+
+
+_COLUMNS = {
+    bare(name): column for column, names in _NAMES.items() for name in (column, *names.split())
+}
+
+
+def find_columns(header: Sequence[str]) -> dict[str, int]:
+    """The position of each known column."""
+    positions = {bare(name): position for position, name in reversed(list(enumerate(header)))}
+    found: dict[str, int] = {}
+    for name, column in _COLUMNS.items():
+        if name in positions:
+            found.setdefault(column, positions[name])
+    return found
+
+
+def repeated_column(header: Sequence[str]) -> str | None:
+    names = list(map(bare, header))
+    return next((_COLUMNS[each] for each in _COLUMNS if names.count(each) > 1), None)

@@ -1,0 +1,54 @@
+"""Find the thread of a reply that names only some other post of its conversation."""
+
+from collections.abc import Iterable, Mapping
+
+from msgspec.structs import replace
+
+from hearsay_shared.posts import Post
+
+
+def aliases_of(posts: Iterable[Post]) -> dict[str, str]:
+    """The post that each edit's id stands for."""
+    return {edit_id: post.id for post in posts for edit_id in post.edit_ids if edit_id != post.id}
+
+
+class Placement:
+    """Until its thread is known, a loose reply waits in the thread of the id that it named.
+
+    `homes` gives the thread of posts that were placed before, and `aliases` is as above.
+    """
+
+    def __init__(
+        self, posts: Iterable[Post], homes: Mapping[str, str], aliases: Mapping[str, str]
+    ) -> None:
+        self._aliases = aliases
+        self._homes = dict(homes)
+        self._roots: dict[str, str | None] = {}
+        for post in posts:
+            if post.is_source:
+                self._homes[post.id] = post.id
+            else:
+                self._homes.setdefault(post.id, post.thread_id)
+
+    def place(self, post: Post) -> Post:
+        """The post in its thread, and with its parent's first id."""
+        thread_id = post.thread_id
+        if post.loose and not post.is_source:
+            root = self.root(home := self._homes[post.id])
+            thread_id = root if root and root != post.id else home
+        parent_id = post.parent_id and self._aliases.get(post.parent_id, post.parent_id)
+        if (thread_id, parent_id) == (post.thread_id, post.parent_id):
+            return post
+        return replace(post, thread_id=thread_id, parent_id=parent_id)
+
+    def root(self, post_id: str) -> str | None:
+        """The post's thread, or None if posts answer each other in a circle. Those stay put."""
+        path = []
+        while post_id not in self._roots:
+            path.append(post_id)
+            above = self._aliases.get(post_id) or self._homes.get(post_id, post_id)
+            self._roots[post_id] = post_id if above == post_id else None
+            post_id = above
+        root = self._roots[post_id]
+        self._roots.update(dict.fromkeys(path, root))
+        return root

@@ -1,0 +1,43 @@
+"""A live source, run in a thread of the test."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+from deployments import eventually
+from hearsay.runners.runner import open_runner
+from hearsay.settings import load_settings
+from hearsay.sources.live import watch
+from hearsay.stages.names import Scope
+from hearsay.store.sources import mark_started, watching
+
+RUMOR = "BREAKING: 12 people reported dead after explosion at the harbor, witnesses say"
+CHATTER = "What a lovely morning at the harbor, thank you all for 12 happy years"
+
+
+@contextmanager
+def watcher(database, open_feed, since=None):
+    """Gives a function that waits for a check, and fails at once if the watcher has."""
+    settings, stop = load_settings(), threading.Event()
+    feed = open_feed(settings)
+
+    def run():
+        with watching(database, feed.name), open_runner(settings, database, Scope.LIVE) as runner:
+            database.run(mark_started, feed.name)
+            watch(feed, database, runner, since, stop)
+
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(run)
+        try:
+            yield lambda check: eventually(check, lambda: running.done() and running.result())
+        finally:
+            stop.set()
+        running.result()
+
+
+def stored(database):
+    return {post_id for (post_id,) in database.rows("SELECT post_id FROM posts")}
+
+
+def titles(receiver, kind="source.status"):
+    return [each["data"]["title"] for each in receiver.messages(kind)]

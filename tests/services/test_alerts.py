@@ -1,0 +1,199 @@
+"""From scores to messages: claims, reach, growth, retraction, the budget, and people's verdicts."""
+
+import json
+from datetime import timedelta
+
+import pytest
+from msgspec.structs import replace
+
+from deployments import messages
+from hearsay.alerts.channels import open_channels
+from hearsay.settings import load_settings
+from hearsay.stages.aggregator import Aggregator
+from hearsay.stages.alerter import Alerter
+from hearsay.stages.features import FeatureWorker
+from hearsay.stages.names import Scope
+from hearsay.stages.scorer import Scorer
+from hearsay_shared.changes import Deletion, Repost
+from invented import START, post, write
+from live import CHATTER, RUMOR
+
+SAME = "BREAKING: Explosion at the harbor, 12 people reportedly dead according to witnesses"
+DENIAL = "BREAKING: 12 people not reported dead after explosion at the harbor, witnesses say"
+OTHERS = [
+    "BREAKING: Unconfirmed reports that the finance minister has resigned, sources say",
+    "BREAKING: Police say at least 40 hostages are reportedly being held inside a bank",
+    "BREAKING: Passenger plane reportedly missing over the mountains, officials tell media",
+    "BREAKING: Hospital reportedly quarantined after 3 suspected cases of a virus, sources say",
+]
+
+
+@pytest.fixture(scope="module")
+def features(model):
+    return FeatureWorker(model.bundle, "cpu")
+
+
+@pytest.fixture
+def feed(database, model, features, receiver, monkeypatch):
+    """Runs changes through every stage, and gives the webhook's new messages."""
+    monkeypatch.setenv("HEARSAY_MIN_REACH", "0")
+    scorer = Scorer(database, model.bundle, "cpu")
+
+    def feed(*changes, live=True, may_notify=True, deliver=True):
+        sent = messages(changes, live=live, may_notify=may_notify)
+        scorer.process(features.process(Aggregator(database).process(sent)))
+        alerter, before = Alerter(database, load_settings(), Scope.ALL), len(receiver.taken)
+        alerter.catch_up()
+        webhook = open_channels(load_settings())[1]
+        while deliver and alerter.deliver(webhook):
+            pass
+        return receiver.messages()[before:]
+
+    return feed
+
+
+def kinds(found):
+    return [each["type"].removeprefix("rumor.") for each in found]
+
+
+def about(found):
+    return [item["thread_id"] for each in found for item in each["data"]["items"]]
+
+
+def claim_of(database):
+    return dict(database.rows("SELECT thread_id, claim_id FROM alerts"))
+
+
+def edit(thread_id, text, number=1):
+    return post(thread_id, text=text, edited_at=START + timedelta(minutes=number))
+
+
+def test_two_hundred_threads_of_one_claim_make_an_alert_and_one_word_of_growth(database, feed):
+    threads = [post(f"t{n}", text=(RUMOR, SAME)[n % 2]) for n in range(200)]
+    batches = [threads[:1], *(threads[start : start + 20] for start in range(1, 200, 20))]
+    found = [message for batch in batches for message in feed(*batch)]
+    assert kinds(found) == ["alert", "growth"]
+    assert found[1]["data"]["items"][0]["claim_threads"] == 61
+    assert database.rows("SELECT threads, text FROM claims") == [(200, RUMOR)]
+    assert about(feed(post("other", text=OTHERS[0]), post("calm", text=CHATTER))) == ["other"]
+
+
+def test_the_same_words_days_later_or_in_a_replay_are_another_claim(database, feed):
+    feed(post("a", text=RUMOR))
+    later = post("later", text=RUMOR, posted_at=START + timedelta(days=4))
+    assert about(feed(later)) == ["later"]
+    [message] = feed(post("replayed", text=RUMOR), live=False)
+    assert message["data"]["title"].startswith("[Replay] Likely rumor")
+    assert len(set(claim_of(database).values())) == 3
+
+
+def test_a_live_thread_waits_for_distinct_reposts(feed, monkeypatch):
+    monkeypatch.delenv("HEARSAY_MIN_REACH")
+    reposts = [Repost(f"r{number}", "a", START) for number in range(4)]
+    assert feed(reposts[0]) == feed(post("a", text=RUMOR)) == feed(*reposts[:2], reposts[1]) == []
+    assert kinds(feed(reposts[2])) == ["alert"]
+    assert feed(Deletion(post_id="r0"), Deletion(post_id="r1")) == feed(reposts[3]) == []
+
+
+def test_a_thread_that_was_only_checked_notifies_when_it_turns_up_live(database, feed):
+    assert feed(source := post("a", text=RUMOR), live=False, may_notify=False) == []
+    assert about(feed(source)) == ["a"]
+    assert database.rows("SELECT live FROM claims") == [(True,)]
+
+
+def test_a_fall_retracts_once_and_only_what_was_announced(database, feed, model):
+    assert about(feed(post("a", text=RUMOR), post("b", text=RUMOR))) == ["a"]
+    assert feed(edit("b", CHATTER)) == []
+    [message] = feed(edit("a", CHATTER))
+    assert message["type"] == "rumor.retraction"
+    assert "false" not in message["data"]["title"].lower()
+    assert feed(edit("a", RUMOR, 2)) == feed(edit("a", CHATTER, 3)) == []
+    assert database.rows("SELECT status FROM alerts") == [("retracted",)] * 2
+    assert about(feed(post("c", text=RUMOR))) == ["c"]
+    info = model.bundle.info
+    assert not info.retracts_on(info.threshold - 0.1)
+
+
+def test_the_budget_holds_the_rest_for_a_digest(database, feed, monkeypatch):
+    monkeypatch.setenv("HEARSAY_HOURLY_BUDGET", "2")
+    threads = [post(f"t{number}", text=text) for number, text in enumerate([RUMOR, *OTHERS])]
+    assert about(feed(*threads[:3])) == ["t0", "t1"]
+    assert feed(*threads[3:]) == feed(Deletion(post_id="t3")) == []
+    assert about(feed(post("replayed", text=RUMOR), live=False)) == ["replayed"]
+    database.rows("UPDATE notices SET released_at = released_at - interval '61 minutes'")
+    found = feed()
+    assert (kinds(found), about(found)) == (["digest"], ["t2", "t4"])
+    assert feed() == []
+
+
+def test_a_message_about_a_post_that_was_deleted_meanwhile_is_not_sent(feed):
+    feed(post("a", text=RUMOR), deliver=False)
+    assert feed(Deletion(post_id="a")) == []
+
+
+@pytest.mark.parametrize("decision", [("mute", 1), ("verdict", 1, "False", "--note", "Police")])
+def test_only_a_strict_match_inherits_a_decision(hearsay, database, feed, decision):
+    feed(post("a", text=RUMOR))
+    assert hearsay("claims", *decision).code == 0
+    assert feed(post("copy", text=f"@bo {RUMOR} https://example.org/x")) == []
+    assert about(feed(post("denial", text=DENIAL))) == ["denial"]
+    feed(
+        post("like", text=RUMOR.replace("harbor", "airport")),
+        post("more", text=RUMOR.replace("12", "30")),
+    )
+    members = json.loads(hearsay("claims", "show", 1, "--format", "json").out)
+    assert [(each["thread_id"], each["inherited"]) for each in members] == [
+        ("a", False),
+        ("copy", True),
+    ]
+    [claim] = [c for c in json.loads(hearsay("claims", "--format=json").out) if c["claim_id"] == 1]
+    assert (claim["muted"], claim["verdict"]) in ((True, None), (False, "false"))
+
+
+def test_a_muted_claim_is_silent_until_it_is_unmuted(hearsay, feed):
+    feed(post("a", text=RUMOR))
+    hearsay("claims", "mute", 1)
+    assert feed(*(Repost(f"r{number}", "a", START) for number in range(99))) == []
+    hearsay("claims", "unmute", 1)
+    assert kinds(feed()) == ["growth"]
+
+
+def test_a_detached_thread_is_its_own_claim_and_never_alerts_twice(hearsay, database, feed):
+    feed(*(post(name, text=RUMOR) for name in "abc"))
+    hearsay("claims", "verdict", 1, "unverified")
+    assert "left claim 1, and is now claim 2" in hearsay("claims", "detach", "b").out
+    assert about(feed()) == ["b"]
+    hearsay("claims", "detach", "a")
+    assert feed() == []
+    assert database.rows("SELECT thread_id, verdict FROM claims ORDER BY claim_id") == [
+        ("c", "unverified"),
+        ("b", None),
+        ("a", None),
+    ]
+    assert hearsay("claims", "detach", "a").failed_with("already alone")
+    assert hearsay("claims", "detach", "z").failed_with("in no claim")
+    assert hearsay("claims", "mute", 9).failed_with("there is no claim 9")
+
+
+def test_a_replay_and_the_demo_notify_only_when_asked(
+    hearsay, feed, receiver, tmp_path, monkeypatch
+):
+    feed(post("live", text=RUMOR), deliver=False)
+    rows = [{"id": n, "text": text, "created_at": "2026-03-25"} for n, text in enumerate(OTHERS, 1)]
+    file = write(tmp_path / "posts.json", rows)
+    assert "The alerts make 4 claims" in hearsay("replay", file).out
+    hearsay("demo")
+    assert receiver.requests == []
+
+    monkeypatch.setenv("HEARSAY_HOURLY_BUDGET", "1")
+    assert "[Replay] Likely rumor" in hearsay("replay", file, "--notify").out
+    assert kinds(receiver.messages()) == ["alert", "digest"]
+    assert sorted(about(receiver.messages())) == ["1", "2", "3", "4"]
+    hearsay("replay", file, "--notify")
+    assert len(receiver.requests) == 2
+
+
+def test_without_vectors_words_still_group(database, feed, monkeypatch):
+    monkeypatch.setattr("hearsay.stages.scorer.meaning_of", lambda *_: None)
+    threads = [post(f"t{n}", text=text) for n, text in enumerate([RUMOR, SAME, OTHERS[0]])]
+    assert about(feed(*threads, replace(threads[0], id="t3", thread_id="t3"))) == ["t0", "t2"]
