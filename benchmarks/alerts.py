@@ -111,8 +111,8 @@ def report_latency(environment: Environment, traffic: Traffic, receiver: Receive
             delays.append(request.at - traffic.sent[thread_id][sizes[thread_id] - 1])
     median, high, most = np.percentile(delays, [50, 95, 100])
     print(
-        f"  {len(sizes)} alerts made {len(delays)} first messages: median {median:.2f} s, 95% within "
-        f"{high:.2f} s, longest {most:.2f} s"
+        f"  {len(sizes)} alerts made {len(delays)} first messages: median {median:.2f} s, "
+        f"95% within {high:.2f} s, longest {most:.2f} s"
     )
 
 

@@ -94,7 +94,8 @@ class XServer(Server):
 
     def _stream(self, handler: BaseHTTPRequestHandler) -> None:
         self.drop()
-        self._lines = lines = queue.Queue()
+        lines: queue.Queue[bytes | None] = queue.Queue()
+        self._lines = lines
         handler.send_response(200)
         handler.send_header("transfer-encoding", "chunked")
         handler.end_headers()

@@ -34,8 +34,8 @@ class Placement:
         """The post in its thread, and with its parent's first id."""
         thread_id = post.thread_id
         if post.loose and not post.is_source:
-            root = self.root(home := self._homes[post.id])
-            thread_id = root if root and root != post.id else home
+            home = self._homes[post.id]
+            thread_id = self.root(home) or home
         parent_id = post.parent_id and self._aliases.get(post.parent_id, post.parent_id)
         if (thread_id, parent_id) == (post.thread_id, post.parent_id):
             return post

@@ -72,12 +72,14 @@ def test_copies_of_the_aggregator_miss_nothing_of_each_other(database):
         assert_stored(database, name, expected)
 
 
-@pytest.mark.parametrize("size", [1, 9])
-def test_replies_in_a_circle_are_stored_once(database, size):
-    circle = [loose("c", number, f"c-{number % 3 + 1}") for number in (1, 2, 3)] * 3
-    for start in range(0, 9, size):
-        assert Aggregator(database).process(messages(circle[start : start + size])) == []
-    assert database.rows("SELECT post_id FROM posts ORDER BY 1") == [("c-1",), ("c-2",), ("c-3",)]
+def test_replies_in_a_circle_are_stored_once(database):
+    for seed in range(20):
+        chance, name = random.Random(seed), f"c{seed}"
+        circle = [loose(name, number, f"{name}-{number % 5 + 1}") for number in range(1, 6)]
+        arrivals, size = chance.sample(circle * 3, 15), chance.choice([1, 2, 3, 15])
+        for start in range(0, 15, size):
+            assert Aggregator(database).process(messages(arrivals[start : start + size])) == []
+    assert database.rows("SELECT count(*), count(DISTINCT post_id) FROM posts") == [(100, 100)]
 
 
 def test_another_text_under_a_stored_id_is_a_dead_letter(database):

@@ -73,9 +73,14 @@ def apply_aliases(connection: Connection, aliases: Mapping[str, str]) -> list[Ke
 
 
 def load_homes(connection: Connection, post_ids: Collection[str]) -> dict[str, str]:
-    """The thread of each of these posts that is stored, or was."""
-    rows = connection.execute(_HOMES, {"ids": list(post_ids)}) if post_ids else ()
-    return {post_id: thread_id for post_id, thread_id, _ in rows}
+    """The thread of each of these posts that is stored, or was, and of those threads' ids."""
+    homes: dict[str, str] = {}
+    asked: set[str] = set()
+    while wanted := {*post_ids, *homes.values()} - asked:
+        rows = connection.execute(_HOMES, {"ids": list(wanted)})
+        homes |= {row.post_id: row.thread_id for row in rows}
+        asked |= wanted
+    return homes
 
 
 def threads_holding(connection: Connection, post_ids: Collection[str]) -> list[str]:
