@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from hearsay.alerts.message import Item
 from hearsay.messages import PostMessage, decode
+from hearsay_shared.datasets.reader import read_dataset
 from invented import QUICK, write
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -46,6 +48,17 @@ def test_the_example_leg_is_trained_scored_and_explained(
 
     monkeypatch.delenv("HEARSAY_LEGS")
     assert hearsay("replay", pheme).failed_with("name its file in HEARSAY_LEGS")
+
+
+def test_the_plain_file_is_read(tmp_path):
+    [content] = examples("input.md", "csv")
+    [thread] = read_dataset([write(tmp_path / "posts.csv", content.encode())]).conversations
+    assert [post.author.handle for post in thread.posts] == ["invented-a", "invented-b"]
+
+
+def test_the_webhook_body_has_the_fields_of_a_real_one():
+    [body] = examples("alerts.md", "json")
+    assert tuple(json.loads(body)["data"]["items"][0]) == Item.__struct_fields__
 
 
 def test_the_post_message_is_valid():

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import httpx
 import msgspec
-from rich.padding import Padding
+from rich.text import Text
 from standardwebhooks import Webhook
 
 from hearsay import web
@@ -51,20 +51,18 @@ class TerminalChannel:
     name = "terminal"
 
     def send(self, message: Message) -> None:
-        console = open_console(piped_width=10_000)
-        with console:  # One write, so that a log line cannot cut into it.
-            console.print(
-                f"{message.timestamp:%H:%M:%S} UTC  {printable(message.title)}", style="bold"
-            )
-            for item in message.items:
-                lines = [
-                    f"{f'@{item.author}: ' if item.author else ''}{excerpt(item.text, 600)}",
-                    item.url or f"Thread {item.thread_id}",
-                    item.figures,
-                    *(f"- {reason}" for reason in item.reasons),
-                ]
-                lines[:0] = [item.headline] if message.is_digest else []
-                console.print(Padding("\n".join(map(printable, lines)), (0, 2, 1, 2), expand=False))
+        lines = []
+        for item in message.items:
+            lines += [item.headline] if message.is_digest else []
+            lines += [
+                f"{f'@{item.author}: ' if item.author else ''}{excerpt(item.text, 600)}",
+                item.url or f"Thread {item.thread_id}",
+                item.figures,
+                *(f"- {reason}" for reason in item.reasons),
+            ]
+        heading = Text(f"{message.timestamp:%H:%M:%S} UTC  {printable(message.title)}", "bold")
+        body = "".join(f"\n  {printable(line)}" for line in lines)
+        open_console().print(Text.assemble(heading, body), soft_wrap=True)
 
 
 class WebhookChannel:
