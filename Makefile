@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test lint format stack stack-stop constraints
+.PHONY: install demo test lint format stack stack-stop up down constraints
 
 install: $(INSTALLED)
 
@@ -11,6 +11,9 @@ $(INSTALLED): pyproject.toml constraints.txt
 	@test -x $(BIN)/uv || { $(PYTHON) -m venv .venv && $(BIN)/pip install --quiet uv; } >&2
 	@$(BIN)/uv pip install --python $(BIN)/python --compile-bytecode \
 		--constraint constraints.txt --editable '.[dev]'
+	@# Apart, for the test of `grafana push`: this extra would replace urllib3 for every other test.
+	@$(BIN)/uv pip install --python $(BIN)/python --quiet --constraint constraints.txt \
+		--target .venv/grafana-extra grafana-client
 	@touch $@
 
 demo: install
@@ -24,6 +27,7 @@ lint: install
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/hadolint deploy/Dockerfile
 
 format: install
 	$(BIN)/ruff check --fix
@@ -35,6 +39,19 @@ stack: install
 stack-stop: install
 	@PYTHONPATH=deploy $(BIN)/python -m stack stop
 
+# With GPU=1, the scorer runs on a GPU. With WATCH=bluesky or WATCH=x, a live source runs too.
+up:
+	@$(PYTHON) deploy/passwords.py
+	@mkdir -p data
+	docker compose $(if $(GPU),--profile gpu) build
+	docker compose $(addprefix --profile ,$(if $(GPU),gpu) $(WATCH)) up --detach --wait \
+		$(if $(GPU),--scale scorer=0)
+	@echo "Console: http://$$(docker compose port console 8000), with HEARSAY_CONSOLE_TOKEN from .env"
+	@echo "Grafana: http://$$(docker compose port grafana 3000), as admin with GRAFANA_PASSWORD"
+
+down:
+	docker compose --profile '*' down
+
 constraints:
-	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --upgrade \
-		--no-annotate --custom-compile-command 'make constraints' --quiet -o constraints.txt
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--upgrade --no-annotate --custom-compile-command 'make constraints' --quiet -o constraints.txt

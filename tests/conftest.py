@@ -21,7 +21,8 @@ from hearsay_model.offline import Model
 from loopback.bluesky import BlueskyServer
 from loopback.receiver import Receiver
 from loopback.x import XServer
-from stack.broker import broker, free_port, missing_tools
+from servers import secure_listeners, write_certificates
+from stack.broker import broker, free_port, missing_tools, usual_configuration
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -79,9 +80,22 @@ def java():
 
 
 @pytest.fixture(scope="session")
-def kafka_address(java, tmp_path_factory):
-    with broker(tmp_path_factory.mktemp("kafka"), free_port()) as address:
+def kafka_address(java, tmp_path_factory, certificates, secure_ports):
+    port = free_port()
+    configuration = secure_listeners(usual_configuration(port), certificates, secure_ports)
+    with broker(tmp_path_factory.mktemp("kafka"), port, configuration) as address:
         yield address
+
+
+@pytest.fixture(scope="session")
+def certificates(tmp_path_factory):
+    return write_certificates(tmp_path_factory.mktemp("certificates"))
+
+
+@pytest.fixture(scope="session")
+def secure_ports():
+    """Further listeners of the tests' broker."""
+    return {"SASL_SSL": free_port(), "SSL": free_port()}
 
 
 def _serve(server, monkeypatch):
@@ -129,12 +143,18 @@ def real_sample():
 
 
 @pytest.fixture(scope="session")
-def real_event(real_pheme, tmp_path_factory):
-    """The folder of the smallest event."""
-    folder = tmp_path_factory.mktemp("real")
-    event = "all-rnr-annotated-threads/germanwings-crash-all-rnr-threads"
-    subprocess.run(["tar", "-xf", real_pheme, "-C", folder, event], check=True)
-    return folder / event
+def real_events(real_pheme, tmp_path_factory):
+    """The folder of the three smaller events."""
+    folder, root = tmp_path_factory.mktemp("real"), "all-rnr-annotated-threads"
+    events = ("germanwings-crash", "ottawashooting", "sydneysiege")
+    members = [f"{root}/{event}-all-rnr-threads" for event in events]
+    subprocess.run(["tar", "-xf", real_pheme, "-C", folder, *members], check=True)
+    return folder / root
+
+
+@pytest.fixture(scope="session")
+def real_event(real_events):
+    return real_events / "germanwings-crash-all-rnr-threads"
 
 
 @pytest.fixture(scope="session")

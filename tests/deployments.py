@@ -36,7 +36,7 @@ def messages(changes, bulk=True, **origin):
 
 def eventually(check, meanwhile=lambda: None):
     """Wait for another process. The limit only ends a test that would hang."""
-    deadline = time.monotonic() + 120
+    deadline = time.monotonic() + 50
     while not (result := check()):
         assert time.monotonic() < deadline, "it never happened"
         meanwhile()
@@ -97,7 +97,8 @@ def everything(database):
 def snapshot(database):
     """Every stored row, with the transaction that last wrote it."""
     tables = database.rows(
-        "SELECT tablename FROM pg_tables WHERE schemaname = 'public' AND tablename <> 'workers'"
+        "SELECT tablename FROM pg_tables WHERE schemaname = 'public' "
+        "AND tablename NOT IN ('workers', 'pipeline_samples')"
     )
     return {
         table: sorted(database.rows(f"SELECT xmin::text, t::text FROM {table} t"))

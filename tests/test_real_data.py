@@ -37,12 +37,17 @@ def test_rumoureval_gives_the_published_counts_and_its_test_set_is_unseen(real_r
 
 
 def test_a_model_finds_rumors_in_an_event_that_it_never_saw(
-    real_pheme, hearsay, database, tmp_path, monkeypatch
+    real_events, hearsay, database, tmp_path, monkeypatch
 ):
     event, folder = "ottawashooting", tmp_path / "model"
-    assert hearsay("train", real_pheme, "--hold-out", event, "--out", folder).code == 0
+    # Two events are enough to learn from, and take a quarter of the time.
+    data = [
+        real_events / f"{name}-all-rnr-threads"
+        for name in (event, "sydneysiege", "germanwings-crash")
+    ]
+    assert hearsay("train", *data, "--hold-out", event, "--out", folder).code == 0
     monkeypatch.setenv("HEARSAY_MODEL", str(folder))
-    assert "On 890 labeled threads" in hearsay("replay", real_pheme, "--event", event).out
+    assert "On 890 labeled threads" in hearsay("replay", data[0], "--event", event).out
     rows = database.rows(
         "SELECT is_rumor, p_rumor FROM thread_scores JOIN labels USING (thread_id)"
     )

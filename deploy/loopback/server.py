@@ -29,7 +29,7 @@ class Request:
 @dataclass
 class Answer:
     status: int = 200
-    body: Json = field(default_factory=dict)
+    body: Json | list[Json] = field(default_factory=dict)
     headers: dict[str, str] = field(default_factory=dict)
 
 
@@ -64,7 +64,7 @@ class Server:
                     serve(self)
                 self.close_connection = True
 
-            do_POST = do_GET  # noqa: N815
+            do_POST = do_PUT = do_GET  # noqa: N815
 
             def log_message(self, *_: object) -> None:
                 pass
@@ -95,7 +95,11 @@ class Server:
         if answer := script.popleft() if script else self.answer(request, handler):
             content = json.dumps(answer.body).encode()
             handler.send_response(answer.status)
-            extra = {"content-length": str(len(content)), "connection": "close"}
+            extra = {
+                "content-type": "application/json",
+                "content-length": str(len(content)),
+                "connection": "close",
+            }
             for name, value in (answer.headers | extra).items():
                 handler.send_header(name, value)
             handler.end_headers()

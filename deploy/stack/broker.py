@@ -67,8 +67,12 @@ def free_port(preferred: int = 0) -> int:
         return int(probe.getsockname()[1])
 
 
+def usual_configuration(port: int) -> str:
+    return _CONFIGURATION.format(port=port, controller=free_port())
+
+
 @contextmanager
-def broker(folder: Path, port: int) -> Iterator[str]:
+def broker(folder: Path, port: int, configuration: str | None = None) -> Iterator[str]:
     """Run a broker whose data stays in the folder, and give its address once it answers."""
     java = [
         "java",
@@ -80,7 +84,7 @@ def broker(folder: Path, port: int) -> Iterator[str]:
     ]
     folder.mkdir(parents=True, exist_ok=True)
     settings, log = "server.properties", folder / "kafka.log"
-    (folder / settings).write_text(_CONFIGURATION.format(port=port, controller=free_port()))
+    (folder / settings).write_text(configuration or usual_configuration(port))
     if not (folder / "data" / "meta.properties").exists():
         cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
         tool = [

@@ -138,6 +138,16 @@ class Bundle:
             raise HearsayError(f"{damaged}: {WEIGHTS_FILE} does not match its checksum")
         return cls(settings, weights, _version(document))
 
+    @classmethod
+    def find(cls, version: str, configured: Path | None) -> "Bundle":
+        """The shipped bundle or the configured one, whichever has this version."""
+        for folder in (None, configured):
+            if (bundle := cls.load(folder)).version == version:
+                return bundle
+        raise HearsayError(
+            f"this needs model {version}, which scored the thread; set HEARSAY_MODEL to its folder"
+        )
+
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / WEIGHTS_FILE).write_bytes(self.weights)

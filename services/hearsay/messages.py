@@ -77,6 +77,8 @@ class Revision(Struct, frozen=True):
     thread_id: str
     number: Positive
     post_count: Positive
+    sent_at: Annotated[float, Meta(ge=0)] | None = None
+    """When the aggregator sent it, in seconds since 1970."""
 
     def __post_init__(self) -> None:
         check_text("the thread's id", self.thread_id)

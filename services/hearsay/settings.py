@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Literal
 from urllib.parse import urlsplit, urlunsplit
 
 import platformdirs
@@ -20,8 +21,22 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     kafka: str | None = None
     topic_prefix: str = Field(default="hearsay.", pattern=r"^[A-Za-z0-9._-]{1,200}$")
+    kafka_tls: bool | None = None
+    kafka_ca_file: Path | None = None
+    kafka_cert_file: Path | None = None
+    kafka_key_file: Path | None = None
+    kafka_username: str | None = None
+    kafka_password: SecretStr | None = None
+    kafka_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
     model: Path | None = None
     device: str = "auto"
+
+    metrics_port: int | None = Field(default=None, ge=1, le=65_535)
+    metrics_host: str = "127.0.0.1"
+    public_url: str | None = None
+    console_token: SecretStr | None = Field(default=None, min_length=16)
+    reader_password: SecretStr | None = None
+    grafana_token: SecretStr | None = None
 
     min_reach: int = Field(default=3, ge=0)
     hourly_budget: int = Field(default=20, ge=1)
@@ -40,7 +55,7 @@ class Settings(BaseSettings):
     def vector_cache(self) -> Path:
         return self.home / "vectors"
 
-    @field_validator("home", "model")
+    @field_validator("home", "model", "kafka_ca_file", "kafka_cert_file", "kafka_key_file")
     @classmethod
     def _absolute(cls, path: Path | None) -> Path | None:
         return path and path.expanduser().absolute()
@@ -55,17 +70,32 @@ class Settings(BaseSettings):
     @field_validator("webhook_url", "slack_url")
     @classmethod
     def _secret_address(cls, url: SecretStr | None) -> SecretStr | None:
-        return url and SecretStr(_address(url.get_secret_value(), "https", "http"))
+        return url and SecretStr(web_address(url.get_secret_value(), "https", "http"))
 
     @field_validator("bluesky_api_url")
     @classmethod
     def _web_address(cls, url: str) -> str:
-        return _address(url, "https", "http")
+        return web_address(url, "https", "http")
+
+    @field_validator("public_url")
+    @classmethod
+    def _site(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        parts = urlsplit(web_address(url, "https", "http"))
+        if parts.path != "/" or parts.query or parts.fragment or parts.username:
+            raise ValueError("the console needs a host of its own, with no path after it")
+        return f"{parts.scheme}://{parts.netloc}"
+
+    @field_validator("kafka_mechanism", mode="before")
+    @classmethod
+    def _capitals(cls, name: str) -> str:
+        return name.strip().upper()
 
     @field_validator("x_api_url")
     @classmethod
     def _address_for_a_token(cls, url: str) -> str:
-        parts = urlsplit(url := _address(url, "https", "http"))
+        parts = urlsplit(url := web_address(url, "https", "http"))
         if parts.scheme == "http" and parts.hostname not in ("localhost", "127.0.0.1", "::1"):
             raise ValueError("the token goes over plain http only to this machine")
         return url
@@ -73,10 +103,10 @@ class Settings(BaseSettings):
     @field_validator("jetstream_url")
     @classmethod
     def _socket_address(cls, url: str) -> str:
-        parts = urlsplit(_address(url, "wss", "ws"))
+        parts = urlsplit(web_address(url, "wss", "ws"))
         return urlunsplit((*parts[:2], parts.path.rstrip("/") or "/subscribe", "", ""))
 
-    @field_validator("x_token")
+    @field_validator("x_token", "grafana_token", "console_token")
     @classmethod
     def _bare_token(cls, token: SecretStr | None) -> SecretStr | None:
         if token is None:
@@ -110,7 +140,7 @@ class Settings(BaseSettings):
         return ",".join(addresses)
 
 
-def _address(url: str, *schemes: str) -> str:
+def web_address(url: str, *schemes: str) -> str:
     """No error repeats the address, which can be a secret."""
     try:
         parsed = AnyUrl(url.strip())

@@ -1,10 +1,17 @@
 """A score's parts in plain words."""
 
+from urllib.parse import quote
+
 from hearsay.terminal import counted
 from hearsay_shared.scores import Feature, FeatureEffect, ModelInfo, Score, Tokens, Unit
 
 TOP_REASONS = 3
 _LEAST_EFFECT = 0.02
+
+
+def thread_path(thread_id: str) -> str:
+    """A thread's page in the console."""
+    return f"/threads/{quote(thread_id, safe='')}"
 
 
 def reasons(score: Score, model: ModelInfo) -> list[str]:
@@ -33,6 +40,16 @@ def _reason(effect: FeatureEffect, feature: Feature) -> str:
     if feature.unit is Unit.FLAG:
         return feature.label
     return f"{feature.label}: {amount(effect.value, feature.unit)}"
+
+
+def values_of(effect: FeatureEffect, unit: Unit) -> tuple[str, str]:
+    """The source's value and the replies' mean, each empty if it is missing."""
+    source, replies = (
+        "" if v is None else amount(v, unit) for v in (effect.value, effect.reply_mean)
+    )
+    if unit is Unit.FLAG and effect.value is not None:
+        source = "yes" if effect.value else "no"
+    return source, replies
 
 
 def amount(value: float, unit: Unit) -> str:

@@ -4,6 +4,7 @@ An `effect` is signed, in log-odds of rumor. An `attention` is a share from 0 to
 """
 
 import hashlib
+from bisect import bisect_left
 from collections.abc import Iterable
 from enum import StrEnum
 
@@ -69,11 +70,16 @@ class TrainingData(Struct, frozen=True):
     def digest(thread_ids: Iterable[str]) -> bytes:
         return b"".join(sorted(map(_digest, thread_ids)))
 
+    def includes(self, thread_id: str) -> bool:
+        def entry(start: int) -> bytes:
+            return self.thread_digests[start : start + _DIGEST_BYTES]
+
+        wanted, starts = _digest(thread_id), range(0, len(self.thread_digests), _DIGEST_BYTES)
+        return entry(bisect_left(starts, wanted, key=entry) * _DIGEST_BYTES) == wanted
+
     def unseen(self, thread_ids: Iterable[str]) -> set[str]:
         """Those of the threads that the model was not trained on."""
-        starts = range(0, len(self.thread_digests), _DIGEST_BYTES)
-        seen = {self.thread_digests[start : start + _DIGEST_BYTES] for start in starts}
-        return {thread_id for thread_id in thread_ids if _digest(thread_id) not in seen}
+        return {thread_id for thread_id in thread_ids if not self.includes(thread_id)}
 
 
 def _digest(thread_id: str) -> bytes:

@@ -18,9 +18,9 @@ def test_bad_paths_and_options_store_nothing(hearsay, database, pheme, tmp_path)
     for arguments, cause in [
         ([tmp_path / "absent"], "absent does not exist"),
         ([tmp_path / ("x" * 300)], "name too long"),
-        (["/dev/null"], "is a pipe or a device"),
-        ([notes], "notes.txt is not a data set"),
-        ([invented.write(tmp_path / "empty", b"")], "empty is not a data set"),
+        (["/dev/null"], "null holds no posts"),
+        ([notes], "notes.txt holds no posts: it is not a data set"),
+        ([invented.write(tmp_path / "empty", b"")], "empty holds no posts"),
         ([notes.parent], "other is not a data set"),
         ([invented.pack(notes.parent, tmp_path / "other.tgz")], "other.tgz is not a data set"),
         ([pheme, archive], "cut.tar.gz is cut off"),

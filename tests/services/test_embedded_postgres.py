@@ -8,7 +8,9 @@ import tempfile
 from pathlib import Path
 
 import psutil
+import psycopg2
 import pytest
+import sqlalchemy
 from sqlalchemy import text
 
 from deployments import eventually
@@ -147,3 +149,17 @@ def test_a_lock_file_that_names_another_process_is_stale(home):
             assert ask(database, "SELECT 1") == 1
         assert bystander.poll() is None
         bystander.kill()
+
+
+def test_db_url_keeps_the_server_up_for_other_programs_until_db_stop(hearsay, tmp_path):
+    try:
+        url = hearsay("db", "url").out.strip()
+        hearsay("sql", "SELECT 1")
+        psycopg2.connect(url).close()
+        engine = sqlalchemy.create_engine(hearsay("db", "url", "--sqlalchemy").out.strip())
+        with engine.connect() as connection:
+            assert connection.exec_driver_sql("SELECT count(*) FROM posts").scalar() == 0
+        engine.dispose()
+    finally:
+        assert hearsay("db", "stop").code == 0
+    assert not (tmp_path / "home/postgres/postmaster.pid").exists()

@@ -1,5 +1,6 @@
 """What only the Kafka runner can get wrong, on a real broker."""
 
+import json
 import os
 import shlex
 import subprocess
@@ -15,7 +16,7 @@ import invented
 from deployments import deploy, eventually, messages
 from hearsay.runners.kafka.publisher import Publisher
 from hearsay.runners.kafka.topics import Topics, open_admin
-from hearsay.stages.names import Stage
+from hearsay.stages.names import PIPELINE, Stage
 from hearsay.store.workers import Worker, record_heartbeat
 from stack.broker import broker, free_port
 
@@ -39,7 +40,7 @@ def partitions_by_key(topics, stage):
 
 def test_both_clients_put_a_thread_on_the_same_partition(system):
     system.deliver([invented.post(f"key-é-{number}") for number in range(30)])
-    by_stage = [partitions_by_key(Topics.of(system.settings), stage) for stage in Stage]
+    by_stage = [partitions_by_key(Topics.of(system.settings), stage) for stage in PIPELINE]
     assert by_stage[0] == by_stage[1] == by_stage[2]
     assert len(set(by_stage[0].values())) == 6
 
@@ -48,12 +49,12 @@ def test_bad_records_on_every_topic_are_dead_letters_and_the_rest_go_on(system):
     topics = Topics.of(system.settings)
     bad = [b"not json", b"not json", b"null", b"", None, b"\xff\0", b'{"version": 2}']
     with closing(KafkaProducer(bootstrap_servers=topics.brokers)) as producer:
-        for stage in Stage:
+        for stage in PIPELINE:
             for value in bad:
                 producer.send(topics.read_by(stage), value, key=b"neighbor").get()
     system.deliver(invented.thread("neighbor", 2))
     letters = system.rows("SELECT stage, count(*) FROM dead_letters GROUP BY 1 ORDER BY 1")
-    assert letters == [(stage, len(bad)) for stage in Stage]
+    assert letters == [(stage, len(bad)) for stage in PIPELINE]
     assert system.rows("SELECT post_count FROM thread_scores WHERE thread_id = 'neighbor'") == [
         (2,)
     ]
@@ -61,7 +62,7 @@ def test_bad_records_on_every_topic_are_dead_letters_and_the_rest_go_on(system):
 
 def test_no_worker_listens_on_a_port(system):
     system.deliver(invented.thread("quiet", 1))
-    for process in system.workers.values():
+    for process in map(system.workers.get, PIPELINE):
         states = [each.status for each in psutil.Process(process.pid).net_connections()]
         assert psutil.CONN_ESTABLISHED in states
         assert psutil.CONN_LISTEN not in states
@@ -95,7 +96,7 @@ def test_workers_outlast_a_restart_of_the_broker(java, new_database_url, tmp_pat
             with broker(tmp_path / "kafka", port):
                 system.deliver(posts[2:])
                 assert system.rows("SELECT post_count FROM thread_scores") == [(4,)]
-                assert [worker.poll() for worker in system.workers.values()] == [None] * 3
+                assert [worker.poll() for worker in system.workers.values()] == [None] * 4
                 system.stop()
 
 
@@ -124,6 +125,37 @@ def test_an_unreachable_broker_is_one_line(hearsay, database, monkeypatch, comma
     assert hearsay(*command).failed_with(f"cannot reach Kafka at {address}")
 
 
+def test_status_shows_lag_and_workers_stop_cleanly_with_structured_logs(
+    system, hearsay, monkeypatch
+):
+    def status():
+        run = hearsay("status", "--json")
+        found = json.loads(run.out)
+        return run.code, found, {each["stage"]: each for each in found["workers"]}
+
+    for name, value in system.environment.items():
+        monkeypatch.setenv(name, value)
+    system.deliver(invented.thread("before", 1))
+    eventually(lambda: {each["state"] for each in status()[2].values()} == {"running"})
+    assert status()[0] == 0
+    eventually(
+        lambda: system.rows("SELECT 1 FROM pipeline_samples WHERE lag = 0 AND latency_max > 0")
+    )
+
+    for process in system.workers.values():
+        process.terminate()
+    assert [process.wait(120) for process in system.workers.values()] == [0] * 4
+    with closing(Publisher(Topics.of(system.settings), Stage.AGGREGATOR)) as publisher:
+        publisher.publish(messages(invented.thread("after", 3)))
+    code, found, workers = status()
+    assert (code, workers["aggregator"]["lag"], workers["scorer"]["state"]) == (1, 3, "stopped")
+    assert "scorer: no worker is running" in found["problems"]
+    assert "Dead letters: " in hearsay("status").out
+    for stage in Stage:
+        lines = [json.loads(line) for line in system.log(stage).read_text().splitlines()]
+        assert {(line["stage"], "timestamp" in line) for line in lines} == {(stage, True)}
+
+
 def test_the_stack_starts_serves_a_replay_and_stops(java, tmp_path):
     def run(*arguments, **settings):
         environment = (
@@ -150,5 +182,5 @@ def test_the_stack_starts_serves_a_replay_and_stops(java, tmp_path):
         assert set(listening) == {"127.0.0.1"}
     finally:
         run("stack", "stop")
-    assert (len(started), [process for process in started if process.is_running()]) == (5, [])
+    assert (len(started), [process for process in started if process.is_running()]) == (6, [])
     assert not (tmp_path / "home/postgres/postmaster.pid").exists()

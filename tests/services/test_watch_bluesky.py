@@ -34,8 +34,9 @@ def watch(database, sky):
 
 
 def test_the_command_alerts_once_there_is_reach_and_stops_cleanly(
-    database, sky, receiver, tmp_path
+    database, sky, receiver, tmp_path, monkeypatch
 ):
+    monkeypatch.setenv("HEARSAY_PUBLIC_URL", "https://Hearsay.invalid/")
     log, command = tmp_path / "log", [sys.executable, "-m", "hearsay", "watch", "bluesky", "Harbor"]
     with running(command, log, os.environ) as process:
         eventually(lambda: sky.connected)
@@ -58,6 +59,7 @@ def test_the_command_alerts_once_there_is_reach_and_stops_cleanly(
         link,
         3,
     )
+    assert item["console_url"].startswith("https://hearsay.invalid/threads/at%3A%2F%2Fdid")
     assert item["p_rumor"] > 0.65
     assert item["reasons"]
     assert all(each in log.read_text() for each in ("Likely rumor", RUMOR, link))

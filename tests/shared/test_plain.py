@@ -74,7 +74,10 @@ SAVED = {
     "its own parent": CLEAN.replace(",,ada", f",{A},ada"),
     "ids kept as text": CLEAN.replace(f"\n{A}", f"\n'{A}").replace(f"\n{B}", f'\n"=""{B}"""'),
     "handles and labels": CLEAN.replace("ada", "@ada").replace("rumor", " Rumour "),
-    **{f"count {n}": CLEAN.replace("1200", n) for n in ('"1,200"', "1.200", "1200.0", "1.2K")},
+    **{
+        f"count {n}": CLEAN.replace("1200", n)
+        for n in ('"1,200"', "1.200", "1200.0", "1.2K", "1.2E+03")
+    },
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(LINES.encode()),
     "xz": lzma.compress(LINES.encode()),

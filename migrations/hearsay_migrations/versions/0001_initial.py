@@ -12,6 +12,8 @@ CREATE TABLE threads (
     event text,
     live boolean NOT NULL,
     may_notify boolean NOT NULL,
+    arrived_at timestamptz NOT NULL DEFAULT now(),
+    posted_at timestamptz,
     post_count integer NOT NULL DEFAULT 0,
     revision integer NOT NULL DEFAULT 0,
     -- Windows up to this revision can hold a deleted post, so the scorer drops them.
@@ -41,6 +43,7 @@ CREATE TABLE posts (
     PRIMARY KEY (thread_id, post_id)
 );
 CREATE INDEX posts_post_id ON posts (post_id);
+CREATE INDEX posts_sources ON posts (thread_id) WHERE post_id = thread_id;
 CREATE INDEX posts_author_id ON posts (author_id);
 
 CREATE TABLE post_aliases (
@@ -69,7 +72,8 @@ CREATE TABLE forgotten_authors (digest text PRIMARY KEY);
 
 CREATE TABLE due_threads (
     thread_id text PRIMARY KEY REFERENCES threads,
-    send_at timestamptz NOT NULL
+    send_at timestamptz NOT NULL,
+    since timestamptz NOT NULL DEFAULT now()
 );
 
 CREATE TABLE models (
@@ -78,6 +82,7 @@ CREATE TABLE models (
     legs text[] NOT NULL,
     feature_legs text[] NOT NULL,
     features text[] NOT NULL,
+    feature_labels text[] NOT NULL,
     info jsonb NOT NULL
 );
 
@@ -111,6 +116,8 @@ CREATE TABLE latest_scores (
     thread_id text PRIMARY KEY,
     revision integer NOT NULL,
     model_version text NOT NULL,
+    p_rumor double precision NOT NULL,
+    trained_on boolean NOT NULL,
     FOREIGN KEY (thread_id, revision, model_version) REFERENCES scores
 );
 
@@ -148,7 +155,8 @@ CREATE INDEX alert_meanings_posted_at ON alert_meanings (posted_at);
 -- The alerter's queue: alerts that are new, or whose status or reach has changed.
 CREATE TABLE alert_changes (
     change_id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    thread_id text NOT NULL
+    thread_id text NOT NULL,
+    noted_at timestamptz NOT NULL DEFAULT now()
 );
 
 -- The outbox. A notice names a post and its score, and never holds their content.
@@ -239,7 +247,19 @@ CREATE TABLE workers (
     stage text NOT NULL,
     topic_prefix text NOT NULL,
     model_version text,
-    seen_at timestamptz NOT NULL
+    host text NOT NULL,
+    seen_at timestamptz NOT NULL,
+    stopped boolean NOT NULL DEFAULT false
+);
+
+CREATE TABLE pipeline_samples (
+    sampled_at timestamptz NOT NULL,
+    stage text NOT NULL,
+    handled bigint NOT NULL,
+    lag bigint,
+    latency_sum double precision,
+    latency_max double precision,
+    PRIMARY KEY (sampled_at, stage)
 );
 """
 
@@ -250,15 +270,18 @@ SELECT thread_id, t.origin, t.event, s.post_count, s.p_rumor, s.p_true, s.p_fals
 FROM scores s JOIN threads t USING (thread_id);
 
 -- A post that falls outside the window leaves the revision alone, so a current score covers it.
+-- The outer join lets a query that needs only `p_rumor` skip the wide rows of `scores`.
 CREATE VIEW thread_scores AS
-SELECT thread_id, t.origin, t.event,
-       CASE WHEN s.revision = t.revision THEN t.post_count ELSE s.post_count END AS post_count,
-       s.p_rumor, s.p_true, s.p_false, s.p_unverified,
-       s.model_version, s.revision, s.baseline, s.scored_at, s.veracity, s.language,
-       (SELECT count(*) FROM reposts WHERE original_id = thread_id) AS reach, t.live
-FROM latest_scores
-JOIN scores s USING (thread_id, revision, model_version)
-JOIN threads t USING (thread_id);
+SELECT l.thread_id, t.origin, t.event,
+       CASE WHEN l.revision = t.revision THEN t.post_count ELSE s.post_count END AS post_count,
+       l.p_rumor, s.p_true, s.p_false, s.p_unverified,
+       l.model_version, l.revision, s.baseline, s.scored_at, s.veracity, s.language,
+       (SELECT count(*) FROM reposts WHERE original_id = l.thread_id) AS reach, t.live,
+       t.posted_at, t.arrived_at, l.trained_on, t.post_count AS posts_stored
+FROM latest_scores l
+JOIN threads t ON t.thread_id = l.thread_id
+LEFT JOIN scores s
+    ON (s.thread_id, s.revision, s.model_version) = (l.thread_id, l.revision, l.model_version);
 
 CREATE VIEW leg_explanations AS
 SELECT thread_id, part.*
@@ -273,7 +296,8 @@ FROM latest_scores
 JOIN scores s USING (thread_id, revision, model_version)
 JOIN models m USING (model_version),
 unnest(m.feature_legs, m.features, s.feature_values, s.feature_attention, s.feature_effects,
-       s.feature_reply_means) AS part (leg, feature, value, attention, effect, reply_mean);
+       s.feature_reply_means, m.feature_labels)
+    AS part (leg, feature, value, attention, effect, reply_mean, label);
 
 CREATE VIEW post_explanations AS
 SELECT thread_id, part.*
@@ -297,6 +321,44 @@ LATERAL (
            min(raised_at) AS first_raised_at, max(raised_at) AS last_raised_at
     FROM alerts a WHERE a.claim_id = c.claim_id AND status <> 'deleted'
 ) totals;
+
+CREATE VIEW worker_status AS
+SELECT stage, host, model_version, seen_at,
+       CASE WHEN stopped THEN 'stopped' WHEN seen_at < now() - interval '8 s' THEN 'silent'
+            ELSE 'running' END AS state
+FROM workers;
+
+CREATE VIEW backlog AS
+SELECT (SELECT count(*) FROM due_threads) AS due_threads,
+       (SELECT count(*) FROM dead_letters) AS dead_letters,
+       (SELECT count(DISTINCT thread_id) FROM alert_changes) AS unreviewed_alerts,
+       (SELECT count(*) FROM notices WHERE state IN ('new', 'held')) AS held_messages,
+       (SELECT count(DISTINCT notice_id) FROM deliveries WHERE delivered_at IS NULL)
+           AS undelivered_messages;
+
+-- A full-speed replay leaves threads due on purpose, with a distant `send_at`.
+CREATE VIEW stalls AS
+SELECT stage, 'no sign of life for 2 minutes' AS cause FROM workers
+GROUP BY stage HAVING max(seen_at) < now() - interval '2 min' AND NOT bool_and(stopped)
+UNION ALL
+SELECT stage, 'messages wait, and none was handled in 2 minutes' FROM pipeline_samples
+WHERE sampled_at > now() - interval '2 min'
+GROUP BY stage HAVING min(lag) > 0 AND sum(handled) = 0 AND count(*) >= 6
+UNION ALL
+SELECT 'scorer', 'threads are due, and none was scored in 2 minutes'
+WHERE EXISTS (
+    SELECT FROM due_threads
+    WHERE since < now() - interval '2 min' AND send_at < now() + interval '1 min'
+) AND NOT EXISTS (
+    SELECT FROM pipeline_samples
+    WHERE sampled_at > now() - interval '2 min' AND stage = 'scorer' AND handled > 0
+)
+UNION ALL
+SELECT 'alerter', 'alerts or messages have waited for 10 minutes'
+WHERE EXISTS (SELECT FROM alert_changes WHERE noted_at < now() - interval '10 min') OR EXISTS (
+    SELECT FROM deliveries JOIN notices USING (notice_id)
+    WHERE delivered_at IS NULL AND released_at < now() - interval '10 min'
+);
 """
 
 

@@ -57,6 +57,7 @@ class TerminalChannel:
             lines += [
                 f"{f'@{item.author}: ' if item.author else ''}{excerpt(item.text, 600)}",
                 item.url or f"Thread {item.thread_id}",
+                *filter(None, [item.console_url]),
                 item.figures,
                 *(f"- {reason}" for reason in item.reasons),
             ]

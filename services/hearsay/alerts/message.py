@@ -9,7 +9,7 @@ from hearsay.store.database import Connection
 from hearsay.store.explanations import load_excerpt
 from hearsay.store.notices import Kind, Notice, load_outgoing
 from hearsay.terminal import counted
-from hearsay.wording import reasons
+from hearsay.wording import reasons, thread_path
 
 _TYPES = {
     Kind.ALERT: "rumor.alert",
@@ -31,6 +31,7 @@ class Item(Struct, frozen=True):
     text: str
     author: str | None
     url: str | None
+    console_url: str | None
     posted_at: datetime
     p_rumor: float
     reach: int
@@ -59,10 +60,12 @@ class Message(Struct, frozen=True):
         return self.type == _TYPES[Kind.DIGEST]
 
 
-def load_message(connection: Connection, notice_id: int) -> Message | None:
+def load_message(connection: Connection, notice_id: int, console: str | None) -> Message | None:
     """None if the posts that it was about have been deleted since."""
     message_id, created_at, notice, parts = load_outgoing(connection, notice_id)
-    items = [item for part in parts if part.thread_id and (item := _item(connection, part))]
+    items = [
+        item for part in parts if part.thread_id and (item := _item(connection, part, console))
+    ]
     if notice.kind == Kind.DIGEST:
         title = f"Digest: {counted(len(items), 'message')} that the hourly budget held back"
     else:
@@ -78,7 +81,7 @@ def trial_message() -> Message:
     return Message(f"msg_{uuid4().hex}", "test", datetime.now(UTC), title, [])
 
 
-def _item(connection: Connection, notice: Notice) -> Item | None:
+def _item(connection: Connection, notice: Notice, console: str | None) -> Item | None:
     found = load_excerpt(connection, notice.thread_id, notice.revision, notice.model_version)
     if found is None:
         return None
@@ -98,6 +101,7 @@ def _item(connection: Connection, notice: Notice) -> Item | None:
         text=source.text,
         author=source.author.handle,
         url=source.url,
+        console_url=console and f"{console}{thread_path(source.id)}",
         posted_at=source.posted_at.astimezone(UTC),
         p_rumor=round(score.p_rumor, 4),
         reach=notice.reach or 0,

@@ -31,11 +31,12 @@ def _section(item: Item, brief: bool) -> Block:
     post = _plain(byline + item.text, _POST_LENGTH_IN_DIGEST if brief else _POST_LENGTH)
     why = item.headline if brief else "; ".join(item.reasons)
     fields = [_plain(each, _FIELD_LENGTH) for each in (why, item.figures) if each]
-    link = escape(item.url or "", quote=False)
-    if 0 < len(link) <= _LONGEST_LINK:
-        fields.append({"type": "mrkdwn", "text": f"<{link}>", "verbatim": True})
-    else:
-        fields.append(_plain(f"Thread {item.thread_id}", _FIELD_LENGTH))
+    links = [escape(url, quote=False) for url in (item.url, item.console_url) if url]
+    fields += [
+        {"type": "mrkdwn", "text": f"<{link}>", "verbatim": True}
+        for link in links
+        if len(link) <= _LONGEST_LINK
+    ] or [_plain(f"Thread {item.thread_id}", _FIELD_LENGTH)]
     return {"type": "section", "text": post, "fields": fields}
 
 

@@ -1,5 +1,6 @@
 """The `hearsay` command."""
 
+import io
 import logging
 import signal
 import sys
@@ -10,14 +11,18 @@ import typer
 from hearsay.cli import (
     check,
     claims,
+    db,
     demo,
     download,
     evaluate,
     explain,
     forget,
+    grafana,
     notify,
     replay,
+    serve,
     sql,
+    status,
     train,
     watch,
     worker,
@@ -41,7 +46,11 @@ app.command()(forget.forget)
 app.command()(notify.test_message)
 # A query can start with a -- comment.
 app.command(context_settings={"ignore_unknown_options": True})(sql.sql)
+app.command()(serve.serve)
 app.command()(worker.worker)
+app.command()(status.status)
+app.add_typer(db.app, name="db")
+app.add_typer(grafana.app, name="grafana")
 app.command()(train.train)
 app.command()(evaluate.evaluate)
 app.command()(download.download)
@@ -50,6 +59,8 @@ app.command()(download.download)
 def main() -> None:
     # Leave by an exception, so that the embedded database is released.
     signal.signal(signal.SIGTERM, _exit)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A post can hold what the locale cannot show.
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     # Its failures reach us as exceptions, and would otherwise bury our one line.
     logging.getLogger("kafka").setLevel(logging.CRITICAL)

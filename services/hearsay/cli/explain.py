@@ -1,13 +1,11 @@
 """`hearsay explain`."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from hearsay_model.bundle import Bundle
-from hearsay_shared.errors import HearsayError
 from hearsay_shared.scores import Head
 
 
@@ -18,6 +16,9 @@ def explain(
     ] = Head.RUMOR,
     with_words: Annotated[
         bool, typer.Option("--words", help="Also show which words of the source mattered.")
+    ] = False,
+    at_alert: Annotated[
+        bool, typer.Option("--at-alert", help="Explain the score that raised the alert.")
     ] = False,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print the whole explanation as JSON.")
@@ -31,12 +32,12 @@ def explain(
 
     settings = load_settings()
     with open_database(settings) as database:
-        explanation = database.run(load_explanation, thread.strip())
+        explanation = database.run(load_explanation, thread.strip(), at_alert)
 
     # Only the rumor head's effects are stored. The rest come from running the model again.
     words = None
     if with_words or head is not Head.RUMOR:
-        bundle = _find_bundle(explanation.model.version, settings.model)
+        bundle = Bundle.find(explanation.model.version, settings.model)
         from hearsay_model.offline import Model
 
         model, window = Model(bundle, settings.device), explanation.posts.values()
@@ -45,12 +46,3 @@ def explain(
         if with_words:
             words = model.words(window, head)
     (print_json if as_json else print_report)(explanation, head, words)
-
-
-def _find_bundle(version: str, configured: Path | None) -> Bundle:
-    for folder in (None, configured):
-        if (bundle := Bundle.load(folder)).version == version:
-            return bundle
-    raise HearsayError(
-        f"this needs model {version}, which scored the thread; set HEARSAY_MODEL to its folder"
-    )

@@ -12,7 +12,7 @@ from rich.text import Text
 
 from hearsay.store.explanations import Explanation
 from hearsay.terminal import counted, excerpt, open_console, plain_table, printable
-from hearsay.wording import amount
+from hearsay.wording import values_of
 from hearsay_shared.posts import Post
 from hearsay_shared.scores import (
     ENGLISH,
@@ -22,7 +22,6 @@ from hearsay_shared.scores import (
     Head,
     LegEffect,
     PostEffect,
-    Unit,
     WordEffect,
 )
 
@@ -156,10 +155,7 @@ def _features(explanation: Explanation) -> Table:
     table = plain_table("effect", "attention", "feature", "source", "replies (mean)", right=2)
     for each in _strongest(explanation.score.features)[:TOP_FEATURES]:
         feature = declared[each.leg, each.feature]
-        source = "-" if each.value is None else amount(each.value, feature.unit)
-        if feature.unit is Unit.FLAG and each.value is not None:
-            source = "yes" if each.value else "no"
-        replies = "-" if each.reply_mean is None else amount(each.reply_mean, feature.unit)
+        source, replies = (value or "-" for value in values_of(each, feature.unit))
         table.add_row(*_weights(each), printable(feature.label), source, replies)
     return table
 

@@ -1,11 +1,8 @@
 """`hearsay watch`."""
 
 import re
-import signal
 import sys
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Annotated
 
@@ -91,7 +88,9 @@ def _watch(
     shown: list[str],
     since: str | None,
 ) -> None:
+    from hearsay import vitals
     from hearsay.runners.runner import open_runner
+    from hearsay.signals import until_signaled
     from hearsay.sources.live import watch
     from hearsay.stages.names import Scope
     from hearsay.store.database import open_database
@@ -99,11 +98,11 @@ def _watch(
     from hearsay.terminal import excerpt
 
     start = None if since is None else parse_since(since, datetime.now(UTC))
-    with open_database(settings) as database:
+    with vitals.serving(settings), open_database(settings) as database:
         feed = open_feed(database)
         with watching(database, feed.name), open_runner(settings, database, Scope.LIVE) as runner:
             database.run(mark_started, feed.name)
-            with _until_signaled() as stop:
+            with until_signaled() as stop:
                 print(
                     f"Watching {feed.name} for {excerpt(', '.join(shown), 200)}. Ctrl-C stops it.\n"
                     f"{_what_to_expect(settings)}",
@@ -130,22 +129,3 @@ def parse_since(text: str, now: datetime) -> datetime:
     if time > now:
         raise HearsayError(f"--since {text} lies in the future (a time with no zone is UTC)")
     return time.astimezone(UTC)
-
-
-@contextmanager
-def _until_signaled() -> Iterator[threading.Event]:
-    """The first signal asks for a clean stop. A second one acts as usual."""
-    stop = threading.Event()
-    usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-
-    def restore(*_: object) -> None:
-        stop.set()
-        for number, handler in usual.items():
-            signal.signal(number, handler)
-
-    for number in usual:
-        signal.signal(number, restore)
-    try:
-        yield stop
-    finally:
-        restore()

@@ -1,6 +1,5 @@
 """`hearsay worker`."""
 
-import logging
 import os
 from typing import Annotated
 
@@ -13,14 +12,17 @@ def worker(stage: Annotated[Stage, typer.Argument(help="The stage to run.")]) ->
     """Run one stage until it is stopped. All but the alerter need Kafka, and share the load."""
     # By default torch's idle threads spin, and starve the other workers on the same machine.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    from hearsay import logs, vitals
     from hearsay.settings import load_settings
+    from hearsay.signals import until_signaled
 
-    logging.getLogger("hearsay").setLevel(logging.INFO)
-    if stage is Stage.ALERTER:
-        from hearsay.runners.alerter import run_alerter
+    settings = load_settings()
+    with until_signaled() as stop, logs.structured(stage=stage), vitals.serving(settings):
+        if stage is Stage.ALERTER:
+            from hearsay.runners.alerter import run_alerter
 
-        run_alerter(load_settings())
-    else:
-        from hearsay.runners.kafka.worker import run_worker
+            run_alerter(settings, stop)
+        else:
+            from hearsay.runners.kafka.worker import run_worker
 
-        run_worker(stage, load_settings())
+            run_worker(stage, settings, stop)

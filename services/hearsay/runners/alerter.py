@@ -1,9 +1,10 @@
 """The alerter as a long-running process. It needs Postgres, and no Kafka."""
 
 import logging
-import time
+import threading
 
 from hearsay.runners.heartbeat import heartbeat
+from hearsay.runners.sampling import sampling
 from hearsay.settings import Settings
 from hearsay.stages.alerter import Alerter
 from hearsay.stages.names import Scope, Stage
@@ -12,12 +13,11 @@ from hearsay.store.database import open_database
 log = logging.getLogger(__name__)
 
 
-def run_alerter(settings: Settings) -> None:
+def run_alerter(settings: Settings, stop: threading.Event) -> None:
     """Run until stopped. Further copies take turns, and so stand in for each other."""
-    with open_database(settings) as database:
+    with open_database(settings) as database, sampling(database):
         alerter = Alerter(database, settings, Scope.ALL)
         with heartbeat(database, Stage.ALERTER, settings.topic_prefix), alerter.running() as work:
             log.info("The alerter is reading alerts from Postgres")
-            while True:
+            while not stop.wait(0.2):
                 work.check()
-                time.sleep(0.5)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from hearsay.stages.names import Stage
 from hearsay.store.database import Database
-from hearsay.store.workers import Worker, record_heartbeat, remove_worker
+from hearsay.store.workers import Worker, mark_stopped, record_heartbeat
 
 _HEARTBEAT_SECONDS = 2
 
@@ -22,7 +22,7 @@ def heartbeat(
     def beat() -> None:
         while not stopped.wait(_HEARTBEAT_SECONDS):
             database.run(record_heartbeat, worker)
-        database.run(remove_worker, worker)
+        database.run(mark_stopped, worker)
 
     database.run(record_heartbeat, worker)
     thread = threading.Thread(target=beat, daemon=True)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Protocol
 
 from hearsay.messages import ChangeMessage
+from hearsay.runners.sampling import sampling
 from hearsay.settings import Settings
 from hearsay.stages.names import Scope
 from hearsay.store.database import Database
@@ -47,5 +48,5 @@ def open_runner(
         bundle = Bundle.load(settings.model)
         from hearsay.runners.embedded import EmbeddedRunner
 
-        with EmbeddedRunner.open(settings, database, bundle, scope) as embedded:
+        with sampling(database), EmbeddedRunner.open(settings, database, bundle, scope) as embedded:
             yield embedded

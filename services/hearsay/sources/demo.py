@@ -15,6 +15,8 @@ class _Thread(Struct):
     id: str
     posts: list[tuple[int, str, str]]
     """Minutes into the story, account and text. The first is the source."""
+    answers: dict[int, int] = {}
+    """The place of a reply's parent, by the reply's place, where that is not the source."""
 
 
 class _Story(Struct):
@@ -26,14 +28,14 @@ class _Story(Struct):
 
 def read_demo() -> Dataset:
     with Path(__file__).with_suffix(".toml").open("rb") as file:
-        story = msgspec.convert(tomllib.load(file), _Story)
+        story = msgspec.convert(tomllib.load(file), _Story, str_keys=True)
     conversations = []
     for thread in story.threads:
         posts = [
             Post(
-                id=f"{thread.id}-{number}" if number else thread.id,
+                id=_post_id(thread, number),
                 thread_id=thread.id,
-                parent_id=thread.id if number else None,
+                parent_id=_post_id(thread, thread.answers.get(number, 0)) if number else None,
                 text=text,
                 posted_at=story.starts_at + timedelta(minutes=minute),
                 author=msgspec.structs.replace(story.accounts[handle], handle=handle),
@@ -42,3 +44,7 @@ def read_demo() -> Dataset:
         ]
         conversations.append(Conversation(thread.id, story.event, posts))
     return Dataset("demo", conversations)
+
+
+def _post_id(thread: _Thread, number: int) -> str:
+    return f"{thread.id}-{number}" if number else thread.id

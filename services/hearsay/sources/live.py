@@ -8,6 +8,7 @@ from contextlib import closing, suppress
 from datetime import datetime
 from typing import NamedTuple, Protocol
 
+from hearsay import vitals
 from hearsay.background import Background
 from hearsay.messages import Origin, message_of
 from hearsay.runners.runner import Runner
@@ -92,6 +93,7 @@ def watch(
             pump = _Pump(feed, database, runner)
             while not stop.is_set():
                 background.check()
+                vitals.tick()
                 pump.hand_on(outlet.take())
             background.stopped.set()
             while parcels := outlet.take():

@@ -4,10 +4,13 @@ It keeps nothing between batches. Each one locks its threads and reads their win
 copies, restarts and rebalances cannot disagree, and a batch costs the same in a viral thread.
 """
 
+import time
 from collections.abc import Sequence
 
+from hearsay import vitals
 from hearsay.messages import ChangeMessage, PostMessage, Revision, WindowMessage
 from hearsay.stages.intake import Intake
+from hearsay.stages.names import Stage
 from hearsay.store.database import Connection, Database
 from hearsay.store.due import hasten_all, mark_due, take_due
 from hearsay.store.erasure import erase_from_scores
@@ -40,7 +43,11 @@ class Aggregator:
 
     def process(self, messages: Sequence[ChangeMessage]) -> list[WindowMessage]:
         """Store the changes, and then give the windows to score. A repeat changes nothing."""
-        return self._database.run(_apply, messages) if messages else []
+        if not messages:
+            return []
+        windows = self._database.run(_apply, messages)
+        vitals.count(Stage.AGGREGATOR, len(messages))
+        return windows
 
     def sweep(self) -> list[WindowMessage]:
         """The windows of up to SWEEP_SIZE due threads whose time has come."""
@@ -103,5 +110,5 @@ def _sweep(connection: Connection) -> list[WindowMessage]:
 
 
 def _window(thread_id: str, thread: Thread) -> WindowMessage:
-    revision = Revision(thread_id, thread.revision, thread.post_count)
+    revision = Revision(thread_id, thread.revision, thread.post_count, time.time())
     return WindowMessage(revision=revision, posts=thread.window)

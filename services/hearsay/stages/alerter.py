@@ -10,13 +10,14 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 
+from hearsay import vitals
 from hearsay.alerts.channels import Channel, DeliveryError, open_channels
 from hearsay.alerts.grouping import Grouper
 from hearsay.alerts.message import load_message
 from hearsay.alerts.policy import ration, review
 from hearsay.background import Background
 from hearsay.settings import Settings
-from hearsay.stages.names import Scope
+from hearsay.stages.names import Scope, Stage
 from hearsay.store import claims, deliveries, notices
 from hearsay.store.database import Connection, Database
 from hearsay.store.sources import report_silences
@@ -38,7 +39,10 @@ class Alerter:
 
     def plan(self, last: bool = False) -> bool:
         """Take a batch of changed alerts, and fill the outbox. Say whether there were any."""
-        return self._database.run(self._plan, last)
+        found = self._database.run(self._plan, last)
+        if self._scope is Scope.ALL:  # It is then the main loop of its process.
+            vitals.tick()
+        return found
 
     def catch_up(self) -> None:
         while self.plan():
@@ -79,6 +83,7 @@ class Alerter:
         notifying = self._scope is not Scope.QUIET
         if changed := claims.take_changes(connection, self._scope.live, notifying, BATCH_SIZE):
             self._grouper.group(connection, changed)
+            vitals.count(Stage.ALERTER, len(changed))
         if not notifying:
             return bool(changed)
         if changed:
@@ -112,13 +117,15 @@ class Alerter:
         if notice_id is None:
             return False
         try:
-            if message := load_message(connection, notice_id):
+            if message := load_message(connection, notice_id, self._settings.public_url):
                 channel.send(message)
         except DeliveryError as error:
             log.warning("The %s channel failed, and will be tried again: %s", channel.name, error)
+            vitals.DELIVERIES.labels(channel.name, "failed").inc()
             deliveries.mark_failed(connection, notice_id, channel.name, str(error))
             if error.retry_after:
                 deliveries.postpone_channel(connection, channel.name, error.retry_after)
         else:
+            vitals.DELIVERIES.labels(channel.name, "delivered").inc()
             deliveries.mark_delivered(connection, notice_id, channel.name)
         return True

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from hearsay import vitals
 from hearsay.messages import FeaturesMessage, PackedMatrix, WindowMessage
+from hearsay.stages.names import Stage
 from hearsay_model.bundle import Bundle
 from hearsay_shared.posts import EARLIEST, Post
 
@@ -35,6 +37,7 @@ class FeatureWorker:
         if not windows:
             return []
         computed = self.load().featurize([window.posts for window in windows])
+        vitals.count(Stage.FEATURES, len(windows))
         return [
             FeaturesMessage(
                 revision=window.revision,

@@ -1,8 +1,10 @@
 """Runs the network, stores scores with their explanations, and raises and retracts alerts."""
 
 import logging
+import time
 from collections.abc import Sequence
 
+from hearsay import vitals
 from hearsay.messages import FeaturesMessage, encode
 from hearsay.stages.names import Stage
 from hearsay.store.alerts import NewAlert, raise_alerts, retract_alerts
@@ -10,7 +12,7 @@ from hearsay.store.database import Connection, Database
 from hearsay.store.dead_letters import save_dead_letters
 from hearsay.store.due import clear_due
 from hearsay.store.models import save_model
-from hearsay.store.scores import insert_scores, latest_revisions, set_latest
+from hearsay.store.scores import Latest, insert_scores, latest_revisions, set_latest
 from hearsay.store.threads import lock_threads
 from hearsay_model.bundle import Bundle
 from hearsay_model.claims import meaning_of
@@ -48,6 +50,9 @@ class Scorer:
         if ours:
             scored = list(zip(accepted, self._predictor.predict(windows), strict=True))
             self._database.run(self._store, scored, refused)
+            now = time.time()
+            latencies = [max(now - (each.revision.sent_at or now), 0) for each in ours]
+            vitals.count(Stage.SCORER, len(ours), latencies)
 
     def _store(
         self,
@@ -72,22 +77,25 @@ class Scorer:
 
         # A revision older than the latest is only history: it replaces nothing, and raises nothing.
         stored = latest_revisions(connection, threads)
-        latest: dict[str, int] = {}
+        latest: dict[str, Latest] = {}
         alerts: dict[str, NewAlert] = {}
-        p_rumor: dict[str, float] = {}
         for message, score in sorted(kept, key=lambda pair: pair[0].revision.number):
             thread_id, number = message.thread_id, message.revision.number
             if number < stored.get(thread_id, 0):
                 continue
-            latest[thread_id] = number
-            p_rumor[thread_id] = score.p_rumor
+            trained_on = self._model.training.includes(thread_id)
+            latest[thread_id] = Latest(thread_id, number, version, score.p_rumor, trained_on)
             if thread_id not in alerts and self._model.alerts_on(score.p_rumor, score.language):
                 meaning = meaning_of(message.unpack(self._columns), self._settings)
                 alerts[thread_id] = NewAlert(thread_id, number, meaning)
-        set_latest(connection, latest, version)
+        rows = list(latest.values())
+        set_latest(connection, rows)
         raise_alerts(connection, list(alerts.values()), version)
-        retract_alerts(connection, [key for key in latest if self._model.retracts_on(p_rumor[key])])
-        clear_due(connection, [key for key in latest if latest[key] == threads[key].current])
+        retract_alerts(
+            connection, [r.thread_id for r in rows if self._model.retracts_on(r.p_rumor)]
+        )
+        current_rows = (row for row in rows if row.revision == threads[row.thread_id].current)
+        clear_due(connection, [row.thread_id for row in current_rows])
 
 
 def _dead_letter(message: FeaturesMessage, reason: str) -> DeadLetter:

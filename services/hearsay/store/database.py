@@ -14,7 +14,7 @@ from hearsay.store.embedded.server import DATABASE, USER, EmbeddedServer
 from hearsay.store.schema import migrate
 from hearsay_shared.errors import HearsayError, first_line
 
-__all__ = ["Connection", "Database", "as_json", "open_database"]
+__all__ = ["Connection", "Database", "DatabaseDownError", "as_json", "open_database"]
 
 _DRIVER = "postgresql+psycopg2"
 
@@ -22,10 +22,32 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
+class DatabaseDownError(Exception):
+    pass
+
+
 class Database:
-    def __init__(self, engine: Engine, url: URL) -> None:
+    def __init__(self, engine: Engine, url: URL, server: EmbeddedServer | None = None) -> None:
         self.engine = engine
         self.url = url.set(drivername="postgresql")
+        self.server = server
+
+    def address(self, for_sqlalchemy: bool = False) -> str:
+        """With its password."""
+        url = self.url.set(drivername=_DRIVER) if for_sqlalchemy else self.url
+        # Unlike SQLAlchemy, libpq doesn't read a plus sign as a space.
+        path, mark, query = url.render_as_string(hide_password=False).partition("?")
+        return path + mark + query.replace("+", "%20")
+
+    def once(
+        self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Like `run`, for someone who is waiting: an outage raises DatabaseDownError."""
+        try:
+            with self.engine.begin() as connection:
+                return work(connection, *args, **kwargs)
+        except (exc.OperationalError, exc.InterfaceError) as error:
+            raise DatabaseDownError(first_line(error)) from error
 
     def run(
         self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
@@ -43,11 +65,12 @@ class Database:
 def open_database(settings: Settings) -> Iterator[Database]:
     """Connect and migrate, or raise HearsayError. With no URL set, use the embedded server."""
     with ExitStack() as cleanup:
+        embedded = None
         if settings.database_url:
             url = _parse_url(settings.database_url.get_secret_value())
             engine = _create_engine(url)
         else:
-            server = EmbeddedServer(settings.home)
+            embedded = server = EmbeddedServer(settings.home)
             cleanup.callback(server.close)
             query = {"host": str(server.socket_folder())}
             url = URL.create(_DRIVER, USER, database=DATABASE, query=query)
@@ -68,7 +91,7 @@ def open_database(settings: Settings) -> Iterator[Database]:
         except exc.DBAPIError as error:
             raise HearsayError(f"cannot set up the database: {first_line(error)}") from None
         try:
-            yield Database(engine, url)
+            yield Database(engine, url, embedded)
         except exc.DBAPIError as error:
             if isinstance(error.orig, InsufficientPrivilege | ReadOnlySqlTransaction):
                 raise HearsayError(f"the database refused: {first_line(error)}") from None
@@ -98,4 +121,12 @@ def _parse_url(text: str) -> URL:
 def _create_engine(url: URL) -> Engine:
     defaults = {"connect_timeout": "4", "application_name": "hearsay"}
     url = url.set(query={**defaults, **url.query, "client_encoding": "utf8"})
-    return create_engine(url, hide_parameters=True, pool_pre_ping=True)
+    engine = create_engine(url, hide_parameters=True, pool_pre_ping=True)
+
+    @event.listens_for(engine, "connect")
+    def without_jit(connection: Any, _record: Any) -> None:
+        """Compiling takes longer than the queries on the explanation views."""
+        with connection, connection.cursor() as cursor:
+            cursor.execute("SET jit = off")
+
+    return engine

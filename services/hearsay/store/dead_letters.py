@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, text
 
+from hearsay import vitals
 from hearsay.store.database import as_json
 from hearsay_shared.errors import DeadLetter
 from hearsay_shared.posts import storable, storable_name
@@ -20,6 +21,8 @@ _SAVE = text("""
 
 def save_dead_letters(connection: Connection, letters: Sequence[DeadLetter]) -> None:
     """A record that fails again is stored once."""
+    for letter in letters:
+        vitals.DEAD_LETTERS.labels(letter.stage).inc()
     connection.execute(_SAVE, {"rows": as_json(list(map(_row, letters)))})
 
 

@@ -1,4 +1,4 @@
-"""A thread's latest score, read back with everything that a report on it needs."""
+"""A thread's score, read back with everything that a report on it needs."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -30,6 +30,13 @@ _LATEST = text("""
     LEFT JOIN alerts USING (thread_id)
     WHERE thread_id = :id
 """)
+_AT_ALERT = text("""
+    SELECT s.*, t.origin, t.event, s.post_count AS posts_covered, t.reach,
+           alerts.raised_at, alerts.status, alerts.claim_id
+    FROM alerts JOIN scores s USING (thread_id, revision, model_version)
+    JOIN thread_scores t USING (thread_id)
+    WHERE thread_id = :id
+""")
 _EXCERPT = text("""
     SELECT s.*, t.origin FROM scores s JOIN threads t USING (thread_id)
     WHERE (thread_id, s.revision, model_version) = (:id, :revision, :model_version)
@@ -55,13 +62,15 @@ class Explanation:
     """The posts of the window, by id."""
 
 
-def load_explanation(connection: Connection, thread_id: str) -> Explanation:
+def load_explanation(connection: Connection, thread_id: str, at_alert: bool = False) -> Explanation:
     """Raise HearsayError, with the cause, if the thread has no score."""
     thread_id = storable(thread_id)
     thread_id = load_aliases(connection, [thread_id]).get(thread_id, thread_id)
     row = connection.execute(_LATEST, {"id": thread_id}).one_or_none()
     if row is None:
         raise HearsayError(_why_unscored(connection, thread_id))
+    if at_alert and (row := connection.execute(_AT_ALERT, {"id": thread_id}).first()) is None:
+        raise HearsayError(f"thread {thread_id} has raised no alert")
     model = load_model(connection, row.model_version)
     score, posts = _score(row, model), load_posts(connection, thread_id, row.post_ids)
     # A reply that was deleted stays in the latest score until the thread is scored again.

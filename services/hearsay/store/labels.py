@@ -6,6 +6,8 @@ from sqlalchemy import Connection, text
 
 from hearsay.store.database import as_json
 from hearsay_shared.datasets.dataset import Label
+from hearsay_shared.errors import HearsayError
+from hearsay_shared.posts import storable
 
 # A data set updates only its own labels. A release without veracity erases none.
 _SAVE = text("""
@@ -16,6 +18,12 @@ _SAVE = text("""
         OR (excluded.veracity IS NOT NULL AND labels.veracity IS DISTINCT FROM excluded.veracity)
     )
 """)
+_LOAD = text("""
+    SELECT labeled_by, CASE WHEN is_rumor THEN veracity ELSE 'not-rumor' END AS verdict
+    FROM labels WHERE thread_id = :id
+""")
+_EXISTS = text("SELECT 1 FROM threads WHERE thread_id = :id")
+_REMOVE = text("DELETE FROM labels WHERE thread_id = :id AND labeled_by = 'user'")
 
 
 def save_labels(connection: Connection, labels: Mapping[str, Label], labeled_by: str) -> None:
@@ -29,3 +37,19 @@ def save_labels(connection: Connection, labels: Mapping[str, Label], labeled_by:
         for thread_id, label in labels.items()
     ]
     connection.execute(_SAVE, {"rows": as_json(rows)})
+
+
+def load_label(connection: Connection, thread_id: str) -> dict[str, str] | None:
+    """Who gave it, and the verdict that it amounts to."""
+    row = connection.execute(_LOAD, {"id": thread_id}).mappings().first()
+    return dict(row) if row else None
+
+
+def set_user_label(connection: Connection, thread_id: str, label: Label | None) -> None:
+    """A data set's label stays as it is."""
+    thread_id = storable(thread_id)
+    if not connection.scalar(_EXISTS, {"id": thread_id}):
+        raise HearsayError(f"there is no thread {thread_id} in the database")
+    connection.execute(_REMOVE, {"id": thread_id})
+    if label:
+        save_labels(connection, {thread_id: label}, "user")

@@ -7,7 +7,8 @@ from hearsay.store.database import as_json
 from hearsay_shared.scores import ModelInfo
 
 _SAVE = text("""
-    INSERT INTO models VALUES (:version, :threshold, :legs, :feature_legs, :features, :info)
+    INSERT INTO models
+    VALUES (:version, :threshold, :legs, :feature_legs, :features, :labels, :info)
     ON CONFLICT DO NOTHING
 """)
 _LOAD = text("SELECT info FROM models WHERE model_version = :version")
@@ -20,6 +21,7 @@ def save_model(connection: Connection, model: ModelInfo) -> None:
         "legs": [leg.name for leg in model.legs],
         "feature_legs": [leg for leg, _ in model.features],
         "features": [name for _, name in model.features],
+        "labels": [each.label for each in model.features.values()],
         "info": as_json(model),
     }
     connection.execute(_SAVE, values)

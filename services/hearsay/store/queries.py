@@ -19,6 +19,10 @@ class Result(NamedTuple):
     def of(cls, result: CursorResult[Any]) -> "Result":
         return cls(list(result.keys()), [tuple(row) for row in result])
 
+    @property
+    def records(self) -> list[dict[str, Any]]:
+        return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
+
 
 def run_query(database: Database, query: str) -> Result:
     """Run a query in a read-only session: a guard against accidents, not against its user."""

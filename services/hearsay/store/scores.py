@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 
+from msgspec import Struct
 from sqlalchemy import Connection, text
 
 from hearsay.messages import Revision
@@ -15,11 +16,21 @@ _INSERT = text("""
 """)
 _LATEST = text("SELECT thread_id, revision FROM latest_scores WHERE thread_id = ANY(:ids)")
 _SET_LATEST = text("""
-    INSERT INTO latest_scores SELECT key, value::integer, :model FROM json_each_text(:revisions)
+    INSERT INTO latest_scores SELECT * FROM json_populate_recordset(NULL::latest_scores, :rows)
     ON CONFLICT (thread_id) DO UPDATE
-    SET revision = excluded.revision, model_version = excluded.model_version
-    WHERE latest_scores IS DISTINCT FROM excluded
+    SET (revision, model_version, p_rumor, trained_on)
+      = (excluded.revision, excluded.model_version, excluded.p_rumor, excluded.trained_on)
+    WHERE (latest_scores.revision, latest_scores.model_version)
+       <> (excluded.revision, excluded.model_version)
 """)
+
+
+class Latest(Struct):
+    thread_id: str
+    revision: int
+    model_version: str
+    p_rumor: float
+    trained_on: bool
 
 
 def insert_scores(
@@ -59,5 +70,5 @@ def latest_revisions(connection: Connection, thread_ids: Collection[str]) -> dic
     return {row[0]: row[1] for row in connection.execute(_LATEST, {"ids": list(thread_ids)})}
 
 
-def set_latest(connection: Connection, revisions: dict[str, int], model_version: str) -> None:
-    connection.execute(_SET_LATEST, {"revisions": as_json(revisions), "model": model_version})
+def set_latest(connection: Connection, rows: Sequence[Latest]) -> None:
+    connection.execute(_SET_LATEST, {"rows": as_json(rows)})

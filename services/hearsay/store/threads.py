@@ -12,7 +12,7 @@ from sqlalchemy import Connection, text
 
 from hearsay.messages import Origin
 from hearsay.store.database import as_json
-from hearsay.store.posts import COLUMNS, post_of
+from hearsay.store.posts import COLUMNS, post_of, utc
 from hearsay_shared.threads import EARLIEST_REPLIES, LATEST_REPLIES, Thread
 
 # A conflicting row is locked even where the condition leaves it unchanged. A thread becomes live,
@@ -61,7 +61,8 @@ _ENDS = text(f"""
 """)
 _SAVE = text("""
     UPDATE threads
-    SET post_count = new.post_count, revision = new.revision, window_post_ids = new.window_post_ids
+    SET post_count = new.post_count, revision = new.revision, posted_at = new.posted_at,
+        window_post_ids = new.window_post_ids
     FROM json_populate_recordset(NULL::threads, :rows) new WHERE threads.thread_id = new.thread_id
 """)
 
@@ -117,6 +118,7 @@ def save_threads(connection: Connection, threads: Mapping[str, Thread]) -> None:
             "thread_id": thread_id,
             "post_count": thread.post_count,
             "revision": thread.revision,
+            "posted_at": thread.source and utc(thread.source.posted_at),
             "window_post_ids": thread.window_ids,
         }
         for thread_id, thread in threads.items()

@@ -31,6 +31,8 @@ _ROUNDED = re.compile(r"\d(?:[.,]\d+[eE]\+?|[eE]\+)\d+|\d{16,}\.0+")
 _LONG = re.compile(r"\d{17,}")
 _FEWEST_TO_TELL = 3
 _GROUPED = re.compile(r"\d{1,3}(?:[ ,.'\u00a0\u202f\u2019]\d{3})+")
+_CELL_ERROR = re.compile(r"#[A-Z/0]+[!?]")
+_EXPONENT = re.compile(r"\d(?:[.,]\d+)?[eE]\+?\d\d?")
 _COUNT = re.compile(r"(\d{1,18}(?:[.,]\d{1,9})?) ?([km]?)", re.IGNORECASE)
 
 
@@ -141,8 +143,10 @@ class PlainReader:
 
 
 def _count(row: Row, column: str) -> int | None:
-    if (value := row.get(column)) is None:
+    if (value := row.get(column)) is None or _CELL_ERROR.fullmatch(value):
         return None
+    if _EXPONENT.fullmatch(value):
+        return round(float(value.replace(",", ".")))
     if _GROUPED.fullmatch(value):  # A count has no fraction, so 1.234 is a thousand and more.
         return int(re.sub(r"\D", "", value[:30]))
     if match := _COUNT.fullmatch(value):

@@ -1,12 +1,14 @@
 """The loop of every kafka-python worker."""
 
 import logging
+import threading
 from collections.abc import Callable
 from contextlib import closing
 
 from kafka import KafkaConsumer
 from kafka.errors import CommitFailedError, RebalanceInProgressError, RetriableError
 
+from hearsay import vitals
 from hearsay.messages import M
 from hearsay.runners.kafka.records import decode_records
 from hearsay.runners.kafka.topics import SESSION_SECONDS, Topics
@@ -23,24 +25,30 @@ def consume(
     stage: Stage,
     kind: type[M],
     handle: Callable[[list[M]], object],
+    stop: threading.Event,
 ) -> None:
-    """Run until interrupted. `handle` returns only once its output is confirmed."""
+    """Run until stopped. `handle` returns only once its output is confirmed."""
     consumer = KafkaConsumer(
         topics.read_by(stage),
-        bootstrap_servers=topics.brokers,
+        **topics.connection,
         group_id=topics.group(stage),
         auto_offset_reset="earliest",
         enable_auto_commit=False,
         session_timeout_ms=SESSION_SECONDS * 1000,
         max_partition_fetch_bytes=4 * 1024 * 1024,
-        reconnect_backoff_max_ms=2_000,
         metrics_enabled=False,
     )
     log.info("The %s worker is reading %s", stage, topics.read_by(stage))
     with closing(consumer):
-        while True:
+        while not stop.is_set():
             # 1. Take a batch.
-            partitions = consumer.poll(timeout_ms=1_000, max_records=500)
+            try:
+                partitions = consumer.poll(timeout_ms=500, max_records=500)
+            except RetriableError as error:
+                log.warning("Kafka failed, trying again: %s", first_line(error))
+                stop.wait(1)
+                continue
+            vitals.tick()
             records = [record for batch in partitions.values() for record in batch]
             if not records:
                 continue

@@ -3,16 +3,20 @@
 import asyncio
 import logging
 import tempfile
+import threading
 from typing import Any
 
 import faust
+import faust.auth
 import mode
 from aiokafka.errors import KafkaError
 from faust.exceptions import ProducerSendError
 from faust.types import EventT
 
+from hearsay import vitals
 from hearsay.messages import ChangeMessage, WindowMessage, encode
 from hearsay.runners.kafka.records import decode_records
+from hearsay.runners.kafka.security import Security
 from hearsay.runners.kafka.topics import SESSION_SECONDS, Topics
 from hearsay.stages.aggregator import SWEEP_SECONDS, Aggregator
 from hearsay.stages.names import Stage
@@ -25,7 +29,7 @@ BATCH_SIZE = 2_000
 _GATHER_SECONDS = 0.05
 
 
-def run_aggregator(topics: Topics, database: Database) -> None:
+def run_aggregator(topics: Topics, database: Database, stop: threading.Event) -> None:
     """Run until SIGINT or SIGTERM. Any other failure ends the process, and loses nothing."""
     loop = asyncio.new_event_loop()
     asyncio.set_event_loop(loop)
@@ -37,13 +41,26 @@ def run_aggregator(topics: Topics, database: Database) -> None:
         )
         worker.spinner = None
         log.info("The aggregator is reading %s", topics.read_by(Stage.AGGREGATOR))
-        worker.execute_from_commandline()
+        if not stop.is_set():  # From here on, Faust takes the signals.
+            worker.execute_from_commandline()
+
+
+def _credentials(security: Security) -> faust.auth.Credentials | None:
+    if not security.username:
+        return faust.SSLCredentials(security.tls) if security.tls else None
+    return faust.SASLCredentials(
+        username=security.username,
+        password=security.password,
+        mechanism=security.mechanism,
+        ssl_context=security.tls,
+    )
 
 
 def build_app(topics: Topics, database: Database, data_folder: str) -> faust.App:
     app = faust.App(
         topics.group(Stage.AGGREGATOR),
         broker=[f"kafka://{broker}" for broker in topics.brokers],
+        broker_credentials=_credentials(topics.security),
         datadir=data_folder,
         web_enabled=False,
         topic_allow_declare=False,
@@ -107,6 +124,7 @@ def build_app(topics: Topics, database: Database, data_folder: str) -> faust.App
         await asyncio.to_thread(aggregator.start)
         while True:
             await publish(await asyncio.to_thread(aggregator.sweep))
+            vitals.tick()
             await asyncio.sleep(SWEEP_SECONDS)
 
     app.task(aggregate)

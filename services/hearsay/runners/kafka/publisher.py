@@ -17,10 +17,9 @@ class Publisher:
     def __init__(self, topics: Topics, to: Stage) -> None:
         self._topic = topics.read_by(to)
         self._producer = KafkaProducer(
-            bootstrap_servers=topics.brokers,
+            **topics.connection,
             batch_size=512 * 1024,
             linger_ms=1_000,  # `publish` flushes, so nothing waits this long.
-            reconnect_backoff_max_ms=2_000,
             metrics_enabled=False,
         )
 

@@ -4,11 +4,12 @@ import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 
-from kafka import KafkaAdminClient, OffsetSpec, TopicPartition
+from kafka import KafkaAdminClient
 from kafka.errors import RetriableError
 
 from hearsay.messages import ChangeMessage
 from hearsay.outages import until_it_works
+from hearsay.runners.kafka.offsets import Offsets
 from hearsay.runners.kafka.publisher import Publisher
 from hearsay.runners.kafka.topics import Topics, open_admin
 from hearsay.settings import Settings
@@ -40,14 +41,9 @@ class KafkaRunner:
         self._topics = topics = Topics.of(settings)
         self._stages = PIPELINE if scope is Scope.QUIET else tuple(Stage)
         self._database = database
-        self._admin = admin
+        self._offsets = _patiently(Offsets, admin, topics)
         self._publisher = publisher
         self._next_lag_check = 0.0
-        self._partitions = [
-            TopicPartition(topic["name"], partition["partition_index"])
-            for topic in admin.describe_topics([topics.read_by(stage) for stage in PIPELINE])
-            for partition in topic["partitions"]
-        ]
         self.model_version = self._workers_model(_START_PATIENCE_SECONDS)
 
     @classmethod
@@ -69,7 +65,7 @@ class KafkaRunner:
         if not messages:
             return
         if time.monotonic() >= self._next_lag_check:
-            while self._lag() > MAX_LAG:
+            while sum(_patiently(self._offsets.lags).values()) > MAX_LAG:
                 self._pause()
             self._next_lag_check = time.monotonic() + _POLL_SECONDS
         self._publisher.publish(messages)
@@ -99,31 +95,12 @@ class KafkaRunner:
 
     def _await_worker(self, stage: Stage) -> None:
         """Wait until it has passed what its topic holds now."""
-        topic, latest = self._topics.read_by(stage), self._offsets(OffsetSpec.LATEST)
-        ends = {partition: end for partition, end in latest.items() if partition.topic == topic}
+        ends = _patiently(self._offsets.ends, stage)
         while True:
-            positions = self._positions()
+            positions = _patiently(self._offsets.positions)
             if all(positions[partition] >= end for partition, end in ends.items()):
                 return
             self._pause()
-
-    def _lag(self) -> int:
-        positions = self._positions()
-        return sum(end - positions[key] for key, end in self._offsets(OffsetSpec.LATEST).items())
-
-    def _positions(self) -> dict[TopicPartition, int]:
-        """Where each partition's reader would resume."""
-        groups = [self._topics.group(stage) for stage in PIPELINE]
-        positions = self._offsets(OffsetSpec.EARLIEST)
-        for committed in _patiently(self._admin.list_group_offsets, groups).values():
-            for partition in committed.keys() & positions.keys():
-                positions[partition] = max(positions[partition], committed[partition].offset)
-        return positions
-
-    def _offsets(self, which: OffsetSpec) -> dict[TopicPartition, int]:
-        asked = dict.fromkeys(self._partitions, which)
-        found = _patiently(self._admin.list_partition_offsets, asked)
-        return {partition: answer.offset for partition, answer in found.items()}
 
     def _pause(self) -> None:
         time.sleep(_POLL_SECONDS)

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from kafka import KafkaAdminClient
 from kafka.errors import KafkaError, TopicAlreadyExistsError
 
+from hearsay.runners.kafka.security import Security
 from hearsay.settings import Settings
 from hearsay.stages.names import PIPELINE, Stage
 from hearsay_shared.errors import HearsayError, first_line
@@ -29,12 +30,22 @@ _CONTACT_MS = 5_000
 class Topics:
     brokers: list[str]
     prefix: str
+    security: Security = field(default_factory=Security)
 
     @classmethod
     def of(cls, settings: Settings) -> "Topics":
         if not settings.kafka:
             raise HearsayError("workers need HEARSAY_KAFKA; without it a replay runs every stage")
-        return cls(settings.kafka.split(","), settings.topic_prefix)
+        return cls(settings.kafka.split(","), settings.topic_prefix, Security.of(settings))
+
+    @property
+    def connection(self) -> dict[str, object]:
+        """What every kafka-python client needs."""
+        return {
+            "bootstrap_servers": self.brokers,
+            "reconnect_backoff_max_ms": 2_000,
+            **self.security.options,
+        }
 
     def read_by(self, stage: Stage) -> str:
         return self.prefix + _INPUTS[stage][0]
@@ -44,22 +55,27 @@ class Topics:
 
 
 @contextmanager
+def reaching(topics: Topics, task: str = "reach") -> Iterator[None]:
+    """For someone who is waiting: Kafka's errors become a HearsayError."""
+    try:
+        yield
+    except (KafkaError, OSError) as error:
+        cause, security = first_line(error), topics.security
+        if task == "reach" and (security.tls or security.username):
+            cause += " (a wrong password, mechanism or certificate looks the same)"
+        raise HearsayError(f"cannot {task} Kafka at {','.join(topics.brokers)}: {cause}") from error
+
+
+@contextmanager
 def open_admin(topics: Topics) -> Iterator[KafkaAdminClient]:
     """Connect, and create any topic that is missing. Raise HearsayError if that fails."""
-    where = ",".join(topics.brokers)
-    try:
+    with reaching(topics):
         admin = KafkaAdminClient(
-            bootstrap_servers=topics.brokers,
-            bootstrap_timeout_ms=_CONTACT_MS,
-            request_timeout_ms=_CONTACT_MS,
+            bootstrap_timeout_ms=_CONTACT_MS, request_timeout_ms=_CONTACT_MS, **topics.connection
         )
-    except (KafkaError, OSError) as error:
-        raise HearsayError(f"cannot reach Kafka at {where}: {first_line(error)}") from error
     with closing(admin):
-        try:
+        with reaching(topics, "set up"):
             _create_missing(admin, topics)
-        except KafkaError as error:
-            raise HearsayError(f"cannot set up Kafka at {where}: {first_line(error)}") from error
         yield admin
 
 

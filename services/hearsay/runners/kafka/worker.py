@@ -1,12 +1,19 @@
 """One stage as a long-running process."""
 
+import threading
 from contextlib import closing
+from functools import partial
+
+from kafka import KafkaAdminClient
+from kafka.errors import KafkaError
 
 from hearsay.messages import FeaturesMessage, WindowMessage
 from hearsay.runners.heartbeat import heartbeat
 from hearsay.runners.kafka.consumer import consume
+from hearsay.runners.kafka.offsets import Offsets
 from hearsay.runners.kafka.publisher import Publisher
 from hearsay.runners.kafka.topics import Topics, open_admin
+from hearsay.runners.sampling import sampling
 from hearsay.settings import Settings
 from hearsay.stages.features import FeatureWorker
 from hearsay.stages.names import Stage
@@ -14,33 +21,44 @@ from hearsay.store.database import Database, open_database
 from hearsay_model.bundle import Bundle
 
 
-def run_worker(stage: Stage, settings: Settings) -> None:
+def run_worker(stage: Stage, settings: Settings, stop: threading.Event) -> None:
     """Run until stopped. A service that is unreachable at start-up raises HearsayError."""
     topics = Topics.of(settings)
     bundle = None if stage is Stage.AGGREGATOR else Bundle.load(settings.model)
-    version = bundle.version if bundle else None
-    with open_admin(topics):
-        pass
     # The heartbeat starts before the slow imports, so that a replay waits for a starting worker.
-    with open_database(settings) as database, heartbeat(database, stage, topics.prefix, version):
+    with (
+        open_admin(topics) as admin,
+        open_database(settings) as database,
+        heartbeat(database, stage, topics.prefix, bundle.version if bundle else None),
+        sampling(database, partial(_lags, admin, topics)),
+    ):
         if bundle is None:
             from hearsay.runners.kafka.faust_app import run_aggregator
 
-            run_aggregator(topics, database)
+            run_aggregator(topics, database, stop)
         elif stage is Stage.FEATURES:
-            _run_features(topics, database, FeatureWorker(bundle, settings.device))
+            _run_features(topics, database, FeatureWorker(bundle, settings.device), stop)
         else:
             from hearsay.stages.scorer import Scorer
 
             scorer = Scorer(database, bundle, settings.device)
-            consume(topics, database, stage, FeaturesMessage, scorer.process)
+            consume(topics, database, stage, FeaturesMessage, scorer.process, stop)
 
 
-def _run_features(topics: Topics, database: Database, features: FeatureWorker) -> None:
+def _run_features(
+    topics: Topics, database: Database, features: FeatureWorker, stop: threading.Event
+) -> None:
     features.warm_up()
     with closing(Publisher(topics, to=Stage.SCORER)) as publisher:
 
         def handle(windows: list[WindowMessage]) -> None:
             publisher.publish(features.process(windows))
 
-        consume(topics, database, Stage.FEATURES, WindowMessage, handle)
+        consume(topics, database, Stage.FEATURES, WindowMessage, handle, stop)
+
+
+def _lags(admin: KafkaAdminClient, topics: Topics) -> dict[Stage, int]:
+    try:
+        return Offsets(admin, topics).lags()
+    except KafkaError:  # The worker's own loop reports the outage.
+        return {}

@@ -62,6 +62,14 @@ class EmbeddedServer:
         except OSError as error:
             raise HearsayError(f"cannot start the embedded database: {error}") from error
 
+    def keep_running(self, keep: bool) -> None:
+        """Whether this start of the server outlasts the last command, for other programs."""
+        with self._control():
+            if (running := self._settled()) and keep:
+                _keep_file(running).touch()
+            elif running:
+                _keep_file(running).unlink(missing_ok=True)
+
     def close(self) -> None:
         with self._control(), self._users:
             try:
@@ -69,7 +77,7 @@ class EmbeddedServer:
                 running = self._postmaster()
             except (BlockingIOError, PermissionError):
                 return  # Another command still needs the server, or it isn't ours to stop.
-            if running:
+            if running and not _keep_file(running).exists():
                 os.kill(running.pid, signal.SIGINT)  # Postgres's "fast" shutdown.
                 deadline = time.monotonic() + _PATIENCE_SECONDS
                 while self._postmaster() and time.monotonic() < deadline:
@@ -167,6 +175,10 @@ class EmbeddedServer:
         if programs.start("initdb", *options, cluster=draft, log=self._log).wait():
             raise self._failure()
         draft.rename(self._cluster)
+
+
+def _keep_file(running: _Postmaster) -> Path:
+    return running.socket_folder.with_name("keep-running")
 
 
 def _private_folder(path: Path, programs: Programs) -> Path:

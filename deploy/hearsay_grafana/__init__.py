@@ -1,0 +1,1 @@
+"""Hearsay's dashboards, data source and alert rules for Grafana, as code."""

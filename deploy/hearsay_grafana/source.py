@@ -1,0 +1,57 @@
+"""The data source: Postgres, through the read-only role."""
+
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qs, unquote, urlsplit
+
+from hearsay_shared.errors import HearsayError
+
+Json = dict[str, Any]
+
+FOLDER = {"uid": "hearsay", "title": "Hearsay"}
+SOURCE = {"type": "grafana-postgresql-datasource", "uid": "hearsay"}
+_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
+
+
+def data_source(database_url: str, password: str, host: str | None = None) -> Json:
+    """Only the address and the TLS settings come from the URL, and never its user."""
+    url = urlsplit(database_url)
+    query = {name: values[-1] for name, values in parse_qs(url.query).items()}
+    if not (host := host or url.netloc.rpartition("@")[2]):
+        raise HearsayError("the database's address names no host; give --database-host")
+    # Grafana has no mode that only prefers TLS.
+    mode = query.get("sslmode", "prefer")
+    if mode in ("allow", "prefer"):
+        mode = "disable" if url.hostname in _THIS_MACHINE else "require"
+    secrets = {"password": password}
+    if (authority := query.get("sslrootcert", "system")) != "system":
+        try:
+            secrets["tlsCACert"] = Path(authority).read_text()
+        except OSError as error:
+            raise HearsayError(f"cannot read {authority}: {error.strerror}") from error
+    return {
+        **SOURCE,
+        "name": "Hearsay",
+        "access": "proxy",
+        "url": host,
+        "user": "hearsay_reader",
+        "jsonData": {
+            "database": unquote(url.path.lstrip("/")),
+            "sslmode": mode,
+            "tlsConfigurationMethod": "file-content",
+            "postgresVersion": 1500,
+            "maxOpenConns": 8,
+        },
+        "secureJsonData": secrets,
+    }
+
+
+def sql_query(sql: str) -> Json:
+    return {
+        "refId": "A",
+        "datasource": SOURCE,
+        "editorMode": "code",
+        "format": "table",
+        "rawQuery": True,
+        "rawSql": "\n".join(line.strip() for line in sql.strip().splitlines()),
+    }

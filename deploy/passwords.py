@@ -1,0 +1,28 @@
+"""Add the passwords that `.env` lacks. One that is there stays, since the volumes depend on it."""
+
+import re
+import secrets
+from pathlib import Path
+
+NAMES = (
+    "POSTGRES_PASSWORD",
+    "HEARSAY_READER_PASSWORD",
+    "HEARSAY_CONSOLE_TOKEN",
+    "GRAFANA_PASSWORD",
+)
+
+
+def main() -> None:
+    file = Path(".env")
+    file.touch(mode=0o600)
+    file.chmod(0o600)
+    present = re.findall(
+        r"^\s*(?:export\s+)?(\w+)[ \t]*=[ \t]*\S", file.read_text("utf-8-sig"), re.M
+    )
+    if lines := [f"{name}={secrets.token_hex(24)}\n" for name in NAMES if name not in present]:
+        with file.open("a") as end:
+            end.writelines(["\n", *lines])
+
+
+if __name__ == "__main__":
+    main()

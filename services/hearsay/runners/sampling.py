@@ -1,0 +1,36 @@
+"""Keep each stage's rate, lag and latency in Postgres, where Grafana reads them."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+
+from hearsay import vitals
+from hearsay.background import Background
+from hearsay.stages.names import Stage
+from hearsay.store.database import Database
+from hearsay.store.workers import SAMPLE_SECONDS, save_samples
+
+
+@contextmanager
+def sampling(
+    database: Database, lags: Callable[[], Mapping[Stage, int]] | None = None
+) -> Iterator[None]:
+    """Every Kafka worker measures every stage's lag, so that a dead one's is seen to grow."""
+
+    def save() -> None:
+        samples = vitals.take_samples()
+        if lags is None and not any(key != Stage.AGGREGATOR for key in samples):
+            return  # A replay that brings nothing new writes nothing.
+        for stage, lag in (lags() if lags else {}).items():
+            samples[stage].lag = lag
+            vitals.LAG.labels(stage).set(lag)
+        database.run(save_samples, samples)
+
+    def keep_saving() -> None:
+        while not background.stopped.wait(SAMPLE_SECONDS / 3):
+            save()
+        save()
+
+    vitals.take_samples()
+    with closing(Background()) as background:
+        background.start(keep_saving)
+        yield
