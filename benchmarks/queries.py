@@ -18,13 +18,13 @@ from typing import Any
 
 import httpx
 import psycopg2
-from alerts import wait_for
-from replay import HEARSAY, empty_home
 
+from alerts import wait_for
 from hearsay.settings import Settings
 from hearsay.store.database import open_database
 from hearsay.store.reader_role import READER, set_up_reader
 from loopback.grafana_sql import expand, queries
+from replay import HEARSAY, empty_home
 from stack.broker import free_port
 from stack.processes import running
 

@@ -18,7 +18,7 @@ from hearsay_shared.posts import Post
 from hearsay_shared.scores import LegSpec
 from hearsay_shared.threads import Window
 
-CACHED_SOURCES = 20_000
+CACHED_SOURCES = 40_000
 CACHED_REPLIES = 80_000
 
 

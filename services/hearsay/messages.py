@@ -13,6 +13,9 @@ from hearsay_shared.errors import BadRecordError
 from hearsay_shared.posts import Post, check_text
 from hearsay_shared.threads import WINDOW_SIZE
 
+_LARGEST_VALUE = 1e20
+"""Above any count, and far enough below the largest float that no sum overflows."""
+
 Positive = Annotated[int, Meta(ge=1, lt=2**31)]
 
 
@@ -35,6 +38,8 @@ class PostMessage(Struct, frozen=True, kw_only=True, tag="post"):
     origin: Origin
     bulk: bool = False
     """Part of a replay at full speed, which asks for its threads' final scores when it ends."""
+    last: bool = False
+    """That replay has no more for this thread, so score it now, while its features are cached."""
 
     @property
     def thread_id(self) -> str:
@@ -90,7 +95,7 @@ class WindowMessage(Struct, frozen=True, kw_only=True, tag="window"):
     posts: Annotated[tuple[Post, ...], Meta(min_length=1, max_length=WINDOW_SIZE)]
 
     def __post_init__(self) -> None:
-        if self.posts[0].id != self.thread_id:
+        if self.posts[0].id != self.thread_id or not self.posts[0].is_source:
             raise BadRecordError("the window does not start with the thread's source")
 
     @property
@@ -116,7 +121,10 @@ class PackedMatrix(Struct, frozen=True):
         if len(self.values) != size * np.dtype(self.dtype).itemsize:
             raise BadRecordError(f"a matrix does not have {rows} rows of {columns} values")
         values = np.frombuffer(self.values, self.dtype)
-        if not np.isfinite(values).all() or max(self.missing, default=0) >= size:
+        if (
+            not (np.abs(values.astype(np.float32)) < _LARGEST_VALUE).all()
+            or max(self.missing, default=0) >= size
+        ):
             raise BadRecordError("a matrix has a value or an index that is out of range")
         missing = np.zeros(size, dtype=np.bool_)
         missing[self.missing] = True

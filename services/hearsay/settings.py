@@ -31,6 +31,7 @@ class Settings(BaseSettings):
     model: Path | None = None
     device: str = "auto"
 
+    retention_days: int | None = Field(default=None, ge=1, le=99_999)
     metrics_port: int | None = Field(default=None, ge=1, le=65_535)
     metrics_host: str = "127.0.0.1"
     public_url: str | None = None

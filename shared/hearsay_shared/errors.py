@@ -20,6 +20,8 @@ class DeadLetter(Struct, frozen=True):
     payload: bytes
     post_id: str | None = None
     """If it is known, so that deleting the post can erase the payload."""
+    header: str | None = None
+    """That of a CSV row, which cannot be read again without it."""
 
 
 def first_line(error: BaseException) -> str:

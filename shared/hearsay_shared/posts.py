@@ -58,7 +58,7 @@ def check_time(field: str, time: datetime | None) -> None:
         raise BadRecordError(f"{field} needs a time zone and a year from 1970 to 2199")
 
 
-class Author(Struct, frozen=True, omit_defaults=True):
+class Author(Struct, frozen=True, omit_defaults=True, gc=False):
     """A profile as it stood when the post was collected. Any field can be unknown."""
 
     id: str | None = None
@@ -79,7 +79,7 @@ class Author(Struct, frozen=True, omit_defaults=True):
                 raise BadRecordError("a count in the author's profile is out of range")
 
 
-class Post(Struct, frozen=True, omit_defaults=True):
+class Post(Struct, frozen=True, omit_defaults=True, gc=False):
     """A thread's source, whose id is the thread's id, or one of its replies."""
 
     id: str

@@ -48,8 +48,8 @@ class Thread:
 
     def place(self, post: Post) -> bool:
         """Put a post in the window, leaving the counters alone, and say whether it belongs."""
-        if len(post.text) > CHARACTERS_READ:
-            post = replace(post, text=post.text[:CHARACTERS_READ])
+        if len(post.text) > CHARACTERS_READ or post.edit_ids:
+            post = replace(post, text=post.text[:CHARACTERS_READ], edit_ids=())
         if post.is_source:
             self.source = post
             return True

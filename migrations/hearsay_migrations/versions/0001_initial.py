@@ -1,5 +1,7 @@
 """Posts, threads, scores, alerts, claims, the outbox and the sources, with the public views."""
 
+import re
+
 from alembic import op
 
 revision = "0001"
@@ -13,6 +15,7 @@ CREATE TABLE threads (
     live boolean NOT NULL,
     may_notify boolean NOT NULL,
     arrived_at timestamptz NOT NULL DEFAULT now(),
+    changed_at timestamptz NOT NULL DEFAULT now(),
     posted_at timestamptz,
     post_count integer NOT NULL DEFAULT 0,
     revision integer NOT NULL DEFAULT 0,
@@ -56,7 +59,8 @@ CREATE TABLE reposts (
     repost_id text PRIMARY KEY,
     original_id text NOT NULL,
     author_id text,
-    posted_at timestamptz NOT NULL
+    posted_at timestamptz NOT NULL,
+    arrived_at timestamptz NOT NULL DEFAULT now()
 );
 CREATE INDEX reposts_original_id ON reposts (original_id);
 CREATE INDEX reposts_author_id ON reposts (author_id);
@@ -140,7 +144,8 @@ CREATE TABLE alerts (
     revision integer NOT NULL,
     model_version text NOT NULL REFERENCES models,
     retracted_at timestamptz,
-    inherited boolean NOT NULL DEFAULT false
+    inherited boolean NOT NULL DEFAULT false,
+    rescored boolean NOT NULL DEFAULT false
 );
 CREATE INDEX alerts_claim_id ON alerts (claim_id, alert_id);
 CREATE INDEX alerts_raised_at ON alerts (raised_at);
@@ -208,6 +213,8 @@ CREATE TABLE dead_letters (
     failed_at timestamptz NOT NULL DEFAULT now(),
     location text NOT NULL,
     post_id text,
+    origin text,
+    header text,
     digest text PRIMARY KEY
 );
 
@@ -365,3 +372,10 @@ WHERE EXISTS (SELECT FROM alert_changes WHERE noted_at < now() - interval '10 mi
 def upgrade() -> None:
     op.execute(TABLES)
     op.execute(VIEWS)
+
+
+def downgrade() -> None:
+    """Only for making room for a backup, in a database that holds nothing."""
+    tables = ", ".join(re.findall(r"CREATE TABLE (\w+)", TABLES))
+    op.execute(f"DROP VIEW {', '.join(re.findall('CREATE VIEW ([a-z_]+)', VIEWS))}")
+    op.execute(f"DROP TABLE {tables}")

@@ -12,6 +12,7 @@ from hearsay.cli import (
     check,
     claims,
     db,
+    dead_letters,
     demo,
     download,
     evaluate,
@@ -19,7 +20,9 @@ from hearsay.cli import (
     forget,
     grafana,
     notify,
+    prune,
     replay,
+    rescore,
     serve,
     sql,
     status,
@@ -49,6 +52,9 @@ app.command(context_settings={"ignore_unknown_options": True})(sql.sql)
 app.command()(serve.serve)
 app.command()(worker.worker)
 app.command()(status.status)
+app.add_typer(dead_letters.app, name="dead-letters")
+app.command()(rescore.rescore)
+app.command()(prune.prune)
 app.add_typer(db.app, name="db")
 app.add_typer(grafana.app, name="grafana")
 app.command()(train.train)

@@ -1,21 +1,16 @@
 """`hearsay claims`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from hearsay.cli.common import Limit, database_of_settings
 from hearsay.cli.sql import Format, Output
-
-if TYPE_CHECKING:
-    from hearsay.store.database import Database
 
 app = typer.Typer(invoke_without_command=True)
 
 Claim = Annotated[int, typer.Argument(metavar="CLAIM", min=1, max=2**63 - 1, help="Its number.")]
-Limit = Annotated[int, typer.Option(min=1, max=10**9, help="Show at most this many.")]
 _LIMIT = 20
 _TEXT_LENGTH = 140
 
@@ -41,7 +36,7 @@ def latest(limit: Limit = _LIMIT, output: Output = Format.TABLE) -> None:
     from hearsay.cli.rows import print_result
     from hearsay.store.judgments import list_claims
 
-    with _database() as database:
+    with database_of_settings() as database:
         print_result(database.run(list_claims, limit), output, _TEXT_LENGTH)
 
 
@@ -51,7 +46,7 @@ def show(claim: Claim, output: Output = Format.TABLE) -> None:
     from hearsay.cli.rows import print_result
     from hearsay.store.judgments import list_threads
 
-    with _database() as database:
+    with database_of_settings() as database:
         print_result(database.run(list_threads, claim), output, _TEXT_LENGTH)
 
 
@@ -67,7 +62,7 @@ def verdict(
     """Record a verdict: true, false, unverified or not-rumor."""
     from hearsay.store.judgments import set_verdict
 
-    with _database() as database:
+    with database_of_settings() as database:
         database.run(set_verdict, claim, None if finding is Verdict.NONE else finding.value, note)
     print(f"Claim {claim} now has the verdict: {finding}.")
 
@@ -89,7 +84,7 @@ def detach(thread: Annotated[str, typer.Argument(metavar="THREAD")]) -> None:
     """Move a thread that was grouped wrongly into a claim of its own."""
     from hearsay.store.judgments import detach_thread
 
-    with _database() as database:
+    with database_of_settings() as database:
         old, new = database.run(detach_thread, thread.strip())
     print(f"The thread has left claim {old}, and is now claim {new}.")
 
@@ -97,15 +92,6 @@ def detach(thread: Annotated[str, typer.Argument(metavar="THREAD")]) -> None:
 def _set_muted(claim: int, muted: bool) -> None:
     from hearsay.store.judgments import set_muted
 
-    with _database() as database:
+    with database_of_settings() as database:
         database.run(set_muted, claim, muted)
     print(f"Claim {claim} is {'muted' if muted else 'not muted'}.")
-
-
-@contextmanager
-def _database() -> Iterator["Database"]:
-    from hearsay.settings import load_settings
-    from hearsay.store.database import open_database
-
-    with open_database(load_settings()) as database:
-        yield database

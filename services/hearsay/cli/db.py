@@ -1,13 +1,19 @@
 """`hearsay db`."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from hearsay.cli.common import database_of_settings
 from hearsay_shared.errors import HearsayError
 
-app = typer.Typer(help="Set up the database, or reach it with other tools.", no_args_is_help=True)
+app = typer.Typer(
+    help="Set up or back up the database, or reach it with other tools.", no_args_is_help=True
+)
+
+File = Annotated[Path, typer.Argument(metavar="FILE", readable=False)]
 
 
 @app.command()
@@ -33,14 +39,31 @@ def url(
     ] = False,
 ) -> None:
     """Print a connection string. The embedded database then stays up until `hearsay db stop`."""
-    from hearsay.settings import load_settings
-    from hearsay.store.database import open_database
-
-    with open_database(load_settings()) as database:
+    with database_of_settings() as database:
         if database.server:
             database.server.keep_running(True)
             print("The embedded database stays up until `hearsay db stop`.", file=sys.stderr)
         print(database.address(for_sqlalchemy=sqlalchemy))
+
+
+@app.command()
+def backup(file: File) -> None:
+    """Write the whole database to a new file. Workers can keep running."""
+    from hearsay.store.backup import back_up
+
+    with database_of_settings() as database:
+        back_up(database, file)
+    print(f"Wrote {file}")
+
+
+@app.command()
+def restore(file: File) -> None:
+    """Fill an empty database from a backup, and upgrade it."""
+    from hearsay.store import backup
+
+    with database_of_settings() as database:
+        backup.restore(database, file)
+    print(f"Restored {file}")
 
 
 @app.command()

@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 
 from hearsay.cli.progress import Progress
 from hearsay.cli.summary import Summary
 from hearsay.runners.runner import open_runner
 from hearsay.settings import Settings
-from hearsay.sources.replay import replay
+from hearsay.sources.replay import Replay
 from hearsay.stages.names import Scope
 from hearsay.store.database import Database
 from hearsay.store.models import load_model
@@ -27,21 +28,18 @@ def stream(
     scope = Scope.REPLAYS if notify else Scope.QUIET
     # The runner opens first, so that a wrong setting shows before the long read.
     with Progress() as progress, open_runner(settings, database, scope) as runner:
-        dataset = read(progress)
-        posts = sum(len(each.posts) for each in dataset.conversations)
-        progress.step("Streaming posts", posts)
-        on_remaining = partial(progress.remaining, "Scoring the last changes")
-        thread_ids = replay(
-            dataset, database, runner, speed, notify, progress.advance, on_remaining
-        )
+        with closing(Replay.prepare(read(progress), database, speed, notify)) as replay:
+            progress.step("Streaming posts", replay.posts)
+            on_remaining = partial(progress.remaining, "Scoring the last changes")
+            thread_ids = replay.run(database, runner, progress.advance, on_remaining)
         model_version = runner.model_version
     outcomes = database.run(load_outcomes, thread_ids)
     return Summary(
-        posts=posts,
+        posts=replay.posts,
         threads=len(thread_ids),
-        reposts=len(dataset.reposts),
-        deletions=len(dataset.deletions),
-        dead_letters=len(dataset.dead_letters),
+        reposts=replay.reposts,
+        deletions=len(replay.deletions),
+        dead_letters=replay.dead_letters,
         seconds=time.monotonic() - started,
         outcomes=outcomes,
         model=database.run(load_model, model_version) if outcomes else None,

@@ -65,7 +65,7 @@ def _totals(summary: Summary) -> Iterator[str]:
     if summary.dead_letters:
         yield (
             f"{counted(summary.dead_letters, 'broken record')} went to dead_letters: "
-            'hearsay sql "SELECT location, reason FROM dead_letters"'
+            "hearsay dead-letters"
         )
     if unscored := summary.threads - len(summary.outcomes):
         yield (

@@ -10,7 +10,7 @@ from hearsay_shared.posts import Post, posting_order
 
 DEEPEST_INDENT = 5
 # So that a thread in which nothing mattered doesn't look dramatic.
-_LEAST_SCALE = 0.1
+_LEAST_SCALE = 0.06
 _SHADES = 3
 _MOST_LABELS = 6
 

@@ -116,7 +116,7 @@ class _Pump:
     def hand_on(self, parcels: Sequence[_Parcel]) -> None:
         found = [each for parcel in parcels for each in parcel.found]
         if letters := [each for each in found if isinstance(each, DeadLetter)]:
-            self._database.run(save_dead_letters, letters)
+            self._database.run(save_dead_letters, letters, self._feed.name)
         changes = (each for each in found if not isinstance(each, DeadLetter))
         self._runner.send([message_of(each, self._origin) for each in changes])
         for parcel in parcels:

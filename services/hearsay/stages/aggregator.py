@@ -69,7 +69,7 @@ def _grow(connection: Connection, new: Sequence[PostMessage]) -> list[WindowMess
     for message in new:
         thread = threads[message.thread_id]
         revision = thread.revision
-        if on_schedule := thread.add(message.post):
+        if on_schedule := thread.add(message.post) or (message.last and thread.source):
             windows.append(_window(message.thread_id, thread))
         if thread.revision > revision:
             live_delay = _AFTER_SENDING if on_schedule else _AFTER_CHANGE

@@ -143,5 +143,5 @@ def _placed(message: PostMessage, placement: Placement) -> PostMessage:
 
 
 def _dead_letter(message: PostMessage) -> DeadLetter:
-    post_id, payload = message.post.id, encode(replace(message, bulk=False))
+    post_id, payload = message.post.id, encode(replace(message, bulk=False, last=False))
     return DeadLetter(Stage.AGGREGATOR, f"post {post_id}", CONTRADICTION, payload, post_id)

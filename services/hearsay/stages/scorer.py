@@ -87,12 +87,15 @@ class Scorer:
             latest[thread_id] = Latest(thread_id, number, version, score.p_rumor, trained_on)
             if thread_id not in alerts and self._model.alerts_on(score.p_rumor, score.language):
                 meaning = meaning_of(message.unpack(self._columns), self._settings)
-                alerts[thread_id] = NewAlert(thread_id, number, meaning)
+                alerts[thread_id] = NewAlert(
+                    thread_id, number, meaning, number == stored.get(thread_id)
+                )
         rows = list(latest.values())
         set_latest(connection, rows)
         raise_alerts(connection, list(alerts.values()), version)
+        fallen = [row.thread_id for row in rows if self._model.retracts_on(row.p_rumor)]
         retract_alerts(
-            connection, [r.thread_id for r in rows if self._model.retracts_on(r.p_rumor)]
+            connection, fallen, [k for k in fallen if latest[k].revision == stored.get(k)]
         )
         current_rows = (row for row in rows if row.revision == threads[row.thread_id].current)
         clear_due(connection, [row.thread_id for row in current_rows])

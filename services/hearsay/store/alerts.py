@@ -9,10 +9,11 @@ from hearsay.store.database import as_json
 
 _RAISE = text("""
     WITH new AS (
-        SELECT * FROM json_to_recordset(:rows) AS (thread_id text, revision integer, meaning text)
+        SELECT * FROM json_to_recordset(:rows)
+            AS (thread_id text, revision integer, meaning text, rescored boolean)
     ), raised AS (
-        INSERT INTO alerts (thread_id, revision, model_version)
-        SELECT thread_id, revision, :model FROM new
+        INSERT INTO alerts (thread_id, revision, model_version, rescored)
+        SELECT thread_id, revision, :model, rescored FROM new
         WHERE NOT EXISTS (SELECT FROM alerts WHERE thread_id = new.thread_id)
         RETURNING thread_id
     ), kept AS (
@@ -27,12 +28,15 @@ _RAISE = text("""
 """)
 _RETRACT = text("""
     WITH retracted AS (
-        UPDATE alerts SET status = 'retracted', retracted_at = now()
+        UPDATE alerts SET status = 'retracted', retracted_at = now(),
+                          rescored = thread_id = ANY(:rescored)
         WHERE thread_id = ANY(:ids) AND status = 'raised' RETURNING thread_id
     )
     INSERT INTO alert_changes (thread_id) SELECT thread_id FROM retracted
 """)
 _NOTE = text("""
+    UPDATE alerts SET rescored = false
+    WHERE thread_id = ANY(:ids) AND rescored AND status = 'raised';
     INSERT INTO alert_changes (thread_id) SELECT thread_id FROM alerts WHERE thread_id = ANY(:ids)
 """)
 
@@ -41,6 +45,8 @@ class NewAlert(NamedTuple):
     thread_id: str
     revision: int
     meaning: bytes | None
+    rescored: bool
+    """Whether only the model has changed. That is no news, until the thread spreads again."""
 
 
 def raise_alerts(connection: Connection, alerts: Sequence[NewAlert], model_version: str) -> None:
@@ -50,8 +56,10 @@ def raise_alerts(connection: Connection, alerts: Sequence[NewAlert], model_versi
         connection.execute(_RAISE, {"rows": rows, "model": model_version})
 
 
-def retract_alerts(connection: Connection, thread_ids: Collection[str]) -> None:
-    connection.execute(_RETRACT, {"ids": list(thread_ids)})
+def retract_alerts(
+    connection: Connection, thread_ids: Collection[str], rescored: Collection[str]
+) -> None:
+    connection.execute(_RETRACT, {"ids": list(thread_ids), "rescored": list(rescored)})
 
 
 def note_changes(connection: Connection, thread_ids: Collection[str]) -> None:

@@ -60,7 +60,7 @@ _ALERTS = text("""
                  WHERE n.thread_id = a.thread_id AND kind IN ('alert', 'retraction'))
     FROM alerts a JOIN threads t USING (thread_id)
     JOIN latest_scores USING (thread_id) JOIN scores s USING (thread_id)
-    WHERE a.claim_id = :id AND t.may_notify
+    WHERE a.claim_id = :id AND t.may_notify AND NOT a.rescored
       AND (s.revision, s.model_version) = (latest_scores.revision, latest_scores.model_version)
     ORDER BY a.alert_id
 """)

@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import msgspec
-from psycopg2.errors import InsufficientPrivilege, ReadOnlySqlTransaction
+from psycopg2.errors import InsufficientPrivilege, ProgramLimitExceeded, ReadOnlySqlTransaction
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
 
 from hearsay.outages import until_it_works
@@ -17,6 +17,12 @@ from hearsay_shared.errors import HearsayError, first_line
 __all__ = ["Connection", "Database", "DatabaseDownError", "as_json", "open_database"]
 
 _DRIVER = "postgresql+psycopg2"
+_OUR_FAULTS = (ProgramLimitExceeded,)
+# Compiling takes longer than the queries on the explanation views. The timeout frees the locks of
+# a process that froze in a transaction.
+_SESSION = "SET jit = off; SET idle_in_transaction_session_timeout = '15s'"
+# So that a server that vanishes without a word is given up in half a minute.
+_KEEPALIVE = {"keepalives_idle": "10", "keepalives_interval": "5", "tcp_user_timeout": "30000"}
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -46,19 +52,22 @@ class Database:
         try:
             with self.engine.begin() as connection:
                 return work(connection, *args, **kwargs)
-        except (exc.OperationalError, exc.InterfaceError) as error:
-            raise DatabaseDownError(first_line(error)) from error
+        except exc.DBAPIError as error:
+            passing = isinstance(error, exc.OperationalError | exc.InterfaceError)
+            if error.connection_invalidated or (
+                passing and not isinstance(error.orig, _OUR_FAULTS)
+            ):
+                raise DatabaseDownError(first_line(error)) from error
+            raise
 
     def run(
         self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Do idempotent work in one transaction. In an outage this blocks, and repeats the work."""
 
-        def attempt() -> T:
-            with self.engine.begin() as connection:
-                return work(connection, *args, **kwargs)
-
-        return until_it_works("Postgres", exc.OperationalError, exc.InterfaceError)(attempt)
+        return until_it_works("Postgres", DatabaseDownError)(
+            lambda: self.once(work, *args, **kwargs)
+        )
 
 
 @contextmanager
@@ -119,14 +128,13 @@ def _parse_url(text: str) -> URL:
 
 
 def _create_engine(url: URL) -> Engine:
-    defaults = {"connect_timeout": "4", "application_name": "hearsay"}
+    defaults = {"connect_timeout": "4", "application_name": "hearsay", **_KEEPALIVE}
     url = url.set(query={**defaults, **url.query, "client_encoding": "utf8"})
     engine = create_engine(url, hide_parameters=True, pool_pre_ping=True)
 
     @event.listens_for(engine, "connect")
-    def without_jit(connection: Any, _record: Any) -> None:
-        """Compiling takes longer than the queries on the explanation views."""
+    def set_up(connection: Any, _record: Any) -> None:
         with connection, connection.cursor() as cursor:
-            cursor.execute("SET jit = off")
+            cursor.execute(_SESSION)
 
     return engine

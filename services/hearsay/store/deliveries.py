@@ -2,7 +2,11 @@
 
 from sqlalchemy import Connection, text
 
-_LOCK = text("SELECT pg_try_advisory_xact_lock(hashtext('hearsay channel'), hashtext(:channel))")
+# The transaction stays open while the channel answers.
+_LOCK = text("""
+    SELECT pg_try_advisory_xact_lock(hashtext('hearsay channel'), hashtext(:channel)),
+           set_config('idle_in_transaction_session_timeout', '40s', true)
+""")
 # A retraction must not overtake its alert, but one refused message must not hold up the rest.
 _NEXT = text("""
     WITH waiting AS (

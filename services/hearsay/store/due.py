@@ -31,6 +31,11 @@ _REVISIONS = text("""
     SELECT thread_id, revision FROM due_threads JOIN threads USING (thread_id)
     WHERE send_at <= now() + interval '1 minute'
 """)
+_OUTDATED = text("""
+    SELECT thread_id FROM threads t LEFT JOIN latest_scores s USING (thread_id)
+    WHERE t.revision > 0 AND s.model_version IS DISTINCT FROM :model_version
+    ORDER BY changed_at DESC
+""")
 _BEHIND = text("""
     SELECT thread_id, wanted.value::integer
     FROM json_each_text(:revisions) wanted
@@ -82,3 +87,8 @@ def request_scores(connection: Connection, revisions: Mapping[str, int], model_v
 def _hasten(connection: Connection, thread_ids: Collection[str]) -> None:
     locked = lock_threads(connection, thread_ids)
     mark_due(connection, {key: 0 for key, revisions in locked.items() if revisions.current})
+
+
+def scored_by_others(connection: Connection, model_version: str) -> list[str]:
+    """The threads with a source and no score from this model, the latest first."""
+    return list(connection.scalars(_OUTDATED, {"model_version": model_version}))

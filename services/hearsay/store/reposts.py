@@ -9,7 +9,8 @@ from hearsay.store.posts import utc
 from hearsay_shared.changes import Repost
 
 _INSERT = text("""
-    INSERT INTO reposts SELECT * FROM json_populate_recordset(NULL::reposts, :rows)
+    INSERT INTO reposts SELECT repost_id, original_id, author_id, posted_at
+    FROM json_populate_recordset(NULL::reposts, :rows)
     ORDER BY repost_id ON CONFLICT DO NOTHING RETURNING original_id
 """)
 

@@ -10,12 +10,12 @@ from hearsay_shared.errors import HearsayError
 
 # Alembic's default name could collide with another application's.
 _VERSION_TABLE = "hearsay_schema_version"
+SCRIPTS = "hearsay_migrations:."
 
 
 def migrate(connection: Connection) -> None:
     """Apply what is missing, in the caller's transaction. Processes that start at once queue."""
-    config = Config(attributes={"connection": connection, "version_table": _VERSION_TABLE})
-    config.set_main_option("script_location", "hearsay_migrations:.")
+    config = _config(connection)
     scripts = ScriptDirectory.from_config(config)
     connection.execute(text("SELECT pg_advisory_xact_lock(hashtext('hearsay migrations'))"))
     context = MigrationContext.configure(connection, opts={"version_table": _VERSION_TABLE})
@@ -27,3 +27,14 @@ def migrate(connection: Connection) -> None:
     if (encoding := connection.scalar(text("SHOW server_encoding"))) not in ("UTF8", "SQL_ASCII"):
         raise HearsayError(f"the database's encoding is {encoding}, and posts need UTF8")
     command.upgrade(config, "head")
+
+
+def remove_schema(connection: Connection) -> None:
+    command.downgrade(_config(connection), "base")
+    connection.execute(text(f"DROP TABLE {_VERSION_TABLE}"))
+
+
+def _config(connection: Connection) -> Config:
+    config = Config(attributes={"connection": connection, "version_table": _VERSION_TABLE})
+    config.set_main_option("script_location", SCRIPTS)
+    return config

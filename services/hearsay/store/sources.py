@@ -33,9 +33,11 @@ _SILENCE = text(f"""
     WHERE watching AND trouble IS NULL AND heard_at < now() - :seconds * interval '1 s'
     RETURNING source, to_char(heard_at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS'), last_error
 """)
-_CURSOR = text("SELECT complete_to FROM cursors WHERE source = :source AND keywords = :keywords")
+_CURSOR = text(
+    "SELECT complete_to FROM cursors WHERE source = :source AND keywords = md5(:keywords)"
+)
 _SAVE_CURSOR = text("""
-    INSERT INTO cursors VALUES (:source, :keywords, :time)
+    INSERT INTO cursors VALUES (:source, md5(:keywords), :time)
     ON CONFLICT (source, keywords) DO UPDATE SET complete_to = excluded.complete_to
 """)
 _HELD = text("""

@@ -62,7 +62,7 @@ _ENDS = text(f"""
 _SAVE = text("""
     UPDATE threads
     SET post_count = new.post_count, revision = new.revision, posted_at = new.posted_at,
-        window_post_ids = new.window_post_ids
+        window_post_ids = new.window_post_ids, changed_at = now()
     FROM json_populate_recordset(NULL::threads, :rows) new WHERE threads.thread_id = new.thread_id
 """)
 

@@ -2,7 +2,9 @@
 
 import csv
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from hearsay_shared.datasets.text_file import as_bytes
@@ -19,7 +21,8 @@ class Header(NamedTuple):
     line: int
     """Counted from 1."""
     delimiter: str
-    names: list[str]
+    names: tuple[str, ...]
+    text: str
 
     @property
     def missing(self) -> list[str]:
@@ -30,7 +33,7 @@ class Header(NamedTuple):
 def find_header(lines: Sequence[str]) -> Header | None:
     """The first of the lines that name the most required columns, if any names one."""
     candidates = (
-        Header(number, delimiter, names)
+        Header(number, delimiter, tuple(names), line.strip("\n"))
         for number, line in enumerate(lines, 1)
         if len(line) <= _LONGEST_HEADER
         for delimiter in _DELIMITERS
@@ -40,13 +43,13 @@ def find_header(lines: Sequence[str]) -> Header | None:
     return best if best and len(best.missing) < len(REQUIRED) else None
 
 
-def read_rows(lines: Sequence[str], header: Header, name: str) -> Iterator[Row | DeadLetter]:
+def read_rows(lines: Iterator[str], header: Header, name: str) -> Iterator[Row | DeadLetter]:
     """The rows below the header. Empty ones and repeats of the header are passed over."""
     if repeated := repeated_column(header.names):
         raise HearsayError(f"{name} has two columns named {repeated}")
     columns = find_columns(header.names)
-    for start, end, cells in _split(lines, header):
-        location, text = f"{name}, line {start + 1}", "".join(lines[start:end])
+    for number, text, cells in _split(lines, header):
+        location = f"{name}, line {number}"
         if _NOT_TEXT.search(text):
             raise HearsayError(f"{location} is not UTF-8; save the file as CSV UTF-8")
         if cells is None:
@@ -57,29 +60,44 @@ def read_rows(lines: Sequence[str], header: Header, name: str) -> Iterator[Row |
             problem = "the row has more cells than the header; put its text in quotation marks"
         else:
             known = {column: cells[at] for column, at in columns.items() if at < len(cells)}
-            yield Row(location, as_bytes(text), known)
+            yield Row(location, as_bytes(text), known, header.text)
             continue
-        yield DeadLetter("reader", location, problem, as_bytes(text))
+        yield DeadLetter("reader", location, problem, as_bytes(text), header=header.text)
 
 
 def _is_header(cells: list[str], columns: dict[str, int]) -> bool:
     at = columns["created_at"]
-    return at < len(cells) and cells[at].strip()[:1].isalpha() and find_columns(cells) == columns
+    return (
+        at < len(cells)
+        and cells[at].strip()[:1].isalpha()
+        and find_columns(tuple(cells)) == columns
+    )
 
 
-def _split(lines: Sequence[str], header: Header) -> Iterator[tuple[int, int, list[str] | None]]:
-    """Each row's span of lines, and its cells. A stray quotation mark costs only its own line."""
-    start = header.line
-    while start < len(lines):
-        rest = (lines[index] for index in range(start, len(lines)))
-        reader = csv.reader(rest, delimiter=header.delimiter, skipinitialspace=True, strict=True)
+def _split(lines: Iterator[str], header: Header) -> Iterator[tuple[int, str, list[str] | None]]:
+    """Each row's line number, text and cells. A stray quotation mark costs only its own line."""
+    rest, number = islice(lines, header.line, None), header.line + 1
+    again: deque[str] = deque()
+    taken: list[str] = []
+
+    def feed() -> Iterator[str]:
+        while line := again.popleft() if again else next(rest, ""):
+            taken.append(line)
+            yield line
+
+    while True:
+        taken.clear()
+        reader = csv.reader(feed(), delimiter=header.delimiter, skipinitialspace=True, strict=True)
         try:
-            cells: list[str] | None = next(reader)
-            end = start + reader.line_num
+            cells = next(reader, None)
         except csv.Error:
-            cells, end = _typed_cells(lines[start], header), start + 1
-        yield start, end, cells
-        start = end
+            again.extendleft(reversed(taken[1:]))
+            del taken[1:]
+            cells = _typed_cells(taken[0], header)
+        if not taken:
+            return
+        yield number, "".join(taken), cells
+        number += len(taken)
 
 
 def _typed_cells(line: str, header: Header) -> list[str] | None:

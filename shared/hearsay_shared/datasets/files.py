@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
 
 from hearsay_shared.errors import HearsayError
+from hearsay_shared.limits import Allowance
 
 MAX_FILE_BYTES = 1_000_000
 
@@ -55,8 +56,11 @@ def _read_folder(root: Path, wanted: Callable[[Parts], bool]) -> Iterator[tuple[
 def _read_archive(path: Path, wanted: Callable[[Parts], bool]) -> Iterator[tuple[Parts, bytes]]:
     try:
         with tarfile.open(path) as archive:
-            _read_to_end(archive)
-            for member in archive:
+            _read_to_end(archive, Allowance(str(path), path))
+            declared = Allowance(str(path), path)  # A sparse file is larger than it is stored.
+            while member := archive.next():
+                archive.members.clear()  # type: ignore[attr-defined]  # It would keep them all.
+                declared.spend(member.size)
                 parts = PurePosixPath(member.name).parts
                 if member.isfile() and wanted(parts) and (content := archive.extractfile(member)):
                     yield parts, content.read(MAX_FILE_BYTES + 1)
@@ -65,11 +69,11 @@ def _read_archive(path: Path, wanted: Callable[[Parts], bool]) -> Iterator[tuple
         raise HearsayError(f"{path} is cut off or damaged; download it again") from error
 
 
-def _read_to_end(archive: tarfile.TarFile) -> None:
+def _read_to_end(archive: tarfile.TarFile, allowance: Allowance) -> None:
     """Have the decompressor check the whole file, which is far quicker than parsing it."""
     start = archive.fileobj.tell()
-    while archive.fileobj.read(1 << 20):
-        pass
+    while chunk := archive.fileobj.read(1 << 20):
+        allowance.spend(len(chunk))
     archive.fileobj.seek(start)
 
 

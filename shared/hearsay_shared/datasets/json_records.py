@@ -1,5 +1,6 @@
 """The objects of a JSON file: one on each line, in an array, or indented over many lines."""
 
+import io
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -7,9 +8,11 @@ from collections.abc import Iterable, Iterator
 from hearsay_shared.datasets.text_file import as_bytes
 from hearsay_shared.errors import BadRecordError, DeadLetter, HearsayError
 from hearsay_shared.formats.fields import Record, parse_json
+from hearsay_shared.limits import check_nesting
 
 Located = tuple[str, Record]
 
+MAX_INDENTED_LENGTH = 200_000_000
 _SPACE = re.compile(r"\s*")
 
 
@@ -34,7 +37,14 @@ def read_json_lines(lines: Iterable[str], name: str) -> Iterator[Located | DeadL
 
 def read_indented(lines: Iterable[str], name: str) -> Iterator[Located | DeadLetter]:
     """Nothing marks where a broken value ends here, so one raises HearsayError."""
-    text, end, line = "".join(lines), 0, 1
+    buffer = io.StringIO()
+    for each in lines:
+        if buffer.write(each) and buffer.tell() > MAX_INDENTED_LENGTH:
+            raise HearsayError(
+                f"{name} is indented JSON of more than {MAX_INDENTED_LENGTH:,} characters; "
+                "write one record on each line"
+            )
+    text, end, line = buffer.getvalue(), 0, 1
     if re.search("[\udc80-\udcff]", text):
         raise HearsayError(f"{name} is not UTF-8")
     previous = 0
@@ -42,6 +52,7 @@ def read_indented(lines: Iterable[str], name: str) -> Iterator[Located | DeadLet
         line, previous = line + text.count("\n", previous, start), start
         try:
             value, end = json.JSONDecoder().raw_decode(text, start)
+            check_nesting([value])
         except (ValueError, RecursionError) as error:
             raise HearsayError(f"{name} is not valid JSON: {error}") from error
         yield from _objects(value, f"{name}, line {line}")

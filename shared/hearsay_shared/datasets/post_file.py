@@ -1,10 +1,12 @@
 """One file of posts. Its content, and not its name, says which format it is in."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import chain, islice
-from pathlib import Path
 
+from hearsay_shared import limits
+from hearsay_shared.changes import Change
 from hearsay_shared.datasets.csv_rows import find_header, read_rows
 from hearsay_shared.datasets.dataset import Label
 from hearsay_shared.datasets.json_records import (
@@ -13,59 +15,78 @@ from hearsay_shared.datasets.json_records import (
     read_indented,
     read_json_lines,
 )
-from hearsay_shared.datasets.text_file import name_of, read_lines
 from hearsay_shared.errors import BadRecordError, DeadLetter, HearsayError
 from hearsay_shared.formats import bluesky, twitter_v1, x_v2
 from hearsay_shared.formats.date_order import DateOrder
 from hearsay_shared.formats.fields import Found, Record, read_or_refuse
 from hearsay_shared.formats.plain import PlainReader, Row, row_of
+from hearsay_shared.spool import Spool
 
 _LINES_TO_TELL = 100
+_SIZE_TO_TELL = 70_000_000
 
 
 @dataclass
 class PostFile:
     name: str
-    found: list[tuple[str, Found]] = field(default_factory=list)
+    changes: list[tuple[str, Change]] = field(default_factory=list)
     """Each with its location."""
+    refused: list[DeadLetter] = field(default_factory=list)
     labels: dict[str, Label] = field(default_factory=dict)
     events: dict[str, str] = field(default_factory=dict)
     """Both by the id of the row that gave them."""
     own_ids: set[str] = field(default_factory=set)
 
-
-def read_post_file(path: Path, on_record: Callable[[], None], dates: DateOrder | None) -> PostFile:
-    """Raise HearsayError if the file is unreadable or ambiguous, or has nothing to replay."""
-    file, rows, counts = PostFile(name_of(path)), [], False
-    for entry in _entries(read_lines(path), file.name):
-        on_record()
-        if isinstance(entry, DeadLetter):
-            file.found.append((entry.location, entry))
-        elif isinstance(entry, Row):
-            rows.append(entry)
-        else:
-            location, record = entry
-            counts |= x_v2.holds_counts(record)
-            if (found := _read_platform(record, location)) is None:
-                rows.append(row_of(record, location))
+    def add(self, location: str, found: Iterable[Found]) -> None:
+        for each in found:
+            if isinstance(each, DeadLetter):
+                self.refused.append(each)
             else:
-                file.found += ((location, each) for each in found)
-    _read_plain(rows, dates, file)
+                self.changes.append((location, each))
+        if len(self.refused) > limits.MAX_BROKEN_RECORDS:
+            many = f"{self.name} has more than {limits.MAX_BROKEN_RECORDS:,} broken records"
+            raise HearsayError(self.first_fault(many))
 
-    letters = [each for _, each in file.found if isinstance(each, DeadLetter)]
-    if len(letters) == len(file.found):
+    def first_fault(self, lead: str) -> str:
+        first = self.refused[:1]
+        return "".join(f"{lead}. In {each.location}: {each.reason}" for each in first)
+
+
+def read_post_file(
+    lines: Iterator[str], name: str, on_record: Callable[[], None], dates: DateOrder | None
+) -> PostFile:
+    """Raise HearsayError if the file is unreadable or ambiguous, or has nothing to replay."""
+    file, counts = PostFile(name), False
+    with closing(Spool[Row]()) as rows:
+        for entry in _entries(lines, name):
+            on_record()
+            if isinstance(entry, DeadLetter):
+                file.add(entry.location, [entry])
+            elif isinstance(entry, Row):
+                rows.append(entry)
+            else:
+                location, record = entry
+                counts |= x_v2.holds_counts(record)
+                if (found := _read_platform(record, location)) is None:
+                    rows.append(row_of(record, location))
+                else:
+                    file.add(location, found)
+        _read_plain(rows, dates, file)
+    if not file.changes:
         cause = ": it has only counts of tweets" if counts else ""
-        if letters:
-            cause = f" that can be read. In {letters[0].location}: {letters[0].reason}"
-        raise HearsayError(f"{file.name} holds no posts{cause}")
+        raise HearsayError(f"{name} holds no posts{file.first_fault(' that can be read') or cause}")
     return file
 
 
 def _entries(lines: Iterator[str], name: str) -> Iterable[Located | Row | DeadLetter]:
-    head = list(islice(lines, _LINES_TO_TELL))
+    head, size = [], 0
+    for line in islice(lines, _LINES_TO_TELL):
+        head.append(line)
+        if (size := size + len(line)) > _SIZE_TO_TELL:
+            break
     header = find_header(head)
     if header and not header.missing:
-        return read_rows([*head, *lines], header, name)
+        return read_rows(chain(head, lines), header, name)
     starts = {line.lstrip()[:1] for line in head}
     if starts & {"{", "["} or starts <= {""}:
         return (read_indented if is_indented(head) else read_json_lines)(chain(head, lines), name)
@@ -90,16 +111,18 @@ def _read_platform(record: Record, location: str) -> list[Found] | None:
     return x_v2.read_v2(record, location) if x_v2.is_v2(record) else None
 
 
-def _read_plain(rows: list[Row], dates: DateOrder | None, file: PostFile) -> None:
+def _read_plain(rows: Iterable[Row], dates: DateOrder | None, file: PostFile) -> None:
     reader = PlainReader(rows, dates)
     for row in rows:
         try:
             label, changes = reader.label(row), list(reader.read(row))
         except BadRecordError as error:
-            letter = DeadLetter("reader", row.location, str(error), row.content, row.id())
-            file.found.append((row.location, letter))
+            letter = DeadLetter(
+                "reader", row.location, str(error), row.content, row.id(), row.header
+            )
+            file.add(row.location, [letter])
             continue
-        file.found += ((row.location, each) for each in changes)
+        file.add(row.location, changes)
         file.own_ids.add(post_id := changes[0].id)
         if label:
             file.labels[post_id] = label

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from hearsay_shared.changes import CONTRADICTION, Deletion, Repost, contradicts, supersedes
 from hearsay_shared.datasets.dataset import Conversation, Dataset
 from hearsay_shared.datasets.post_file import PostFile, read_post_file
+from hearsay_shared.datasets.text_file import name_of, read_lines
 from hearsay_shared.errors import DeadLetter, HearsayError
 from hearsay_shared.formats.date_order import DateOrder
 from hearsay_shared.placement import Placement, aliases_of
@@ -23,15 +24,15 @@ def read_post_files(
     paths: Sequence[Path], on_record: Callable[[], None], dates: DateOrder | None
 ) -> Dataset:
     """Each post comes once, in its latest version, unless one of the files deletes it."""
-    files = [read_post_file(path, on_record, dates) for path in paths]
-    found = [each for file in files for _, each in file.found]
+    files = [read_post_file(read_lines(path), name_of(path), on_record, dates) for path in paths]
+    found = [each for file in files for _, each in file.changes]
     more = f" and {len(files) - 1} more" if len(files) > 1 else ""
     dataset = Dataset(
         name=storable_name(files[0].name + more),
         conversations=[],
         reposts=list({each.id: each for each in found if isinstance(each, Repost)}.values()),
         deletions=[each for each in found if isinstance(each, Deletion)],
-        refused=[each for each in found if isinstance(each, DeadLetter)],
+        refused=[letter for file in files for letter in file.refused],
         own_ids={post_id for file in files for post_id in file.own_ids},
     )
     posts, origins = _latest_versions(files, dataset.refused)
@@ -57,7 +58,7 @@ def _latest_versions(
     posts: dict[str, Post] = {}
     first: dict[str, PostFile] = {}
     for file in files:
-        for location, post in file.found:
+        for location, post in file.changes:
             if not isinstance(post, Post):
                 continue
             old, owner = posts.setdefault(post.id, post), first.setdefault(post.id, file)

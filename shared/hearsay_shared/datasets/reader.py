@@ -1,9 +1,11 @@
 """Read any input: PHEME and RumourEval, whole or in part, and files of posts."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from hearsay_shared import limits
 from hearsay_shared.datasets import pheme, rumoureval
 from hearsay_shared.datasets.dataset import Conversation, Dataset, Label
 from hearsay_shared.datasets.files import Parts, holds_files, read_files
@@ -35,6 +37,7 @@ def read_datasets(
 ) -> list[Dataset]:
     """Like `read_dataset`, but keep PHEME, RumourEval and the files of posts apart."""
     require_paths(paths)
+    on_record = _limited(on_record)
     files = [path for path in paths if path == STANDARD_INPUT or not holds_files(path)]
     of_files = [read_post_files(files, on_record, dates)] if files else []
     found: defaultdict[str, list[Conversation]] = defaultdict(list)
@@ -71,6 +74,17 @@ def require_paths(paths: Sequence[Path]) -> None:
             raise HearsayError(f"{path} does not exist") from None
         except OSError as error:
             raise HearsayError(f"cannot read {path}: {error.strerror}") from error
+
+
+def _limited(on_record: Callable[[], None]) -> Callable[[], None]:
+    numbers = itertools.count(1)
+
+    def count() -> None:
+        if next(numbers) > limits.MAX_RECORDS:
+            raise HearsayError(f"the input has more than {limits.MAX_RECORDS:,} records; split it")
+        on_record()
+
+    return count
 
 
 def _read_path(

@@ -11,11 +11,14 @@ from typing import Any
 from xopen import xopen
 
 from hearsay_shared.errors import HearsayError
+from hearsay_shared.limits import Allowance
 from hearsay_shared.posts import storable_name
 
 STANDARD_INPUT = Path("-")
 MAX_LINE_LENGTH = 64_000_000
 
+_LEAST_LINE = 100
+"""What a line counts for, so that a flood of empty ones is refused soon too."""
 _NOT_TEXT = {
     (0, b"PK\x03\x04"): "is a zip archive or a workbook; unpack it, or save it as CSV",
     (0, b"\xd0\xcf\x11\xe0"): "is a workbook; save it as CSV",
@@ -36,7 +39,10 @@ def read_lines(path: Path) -> Iterator[str]:
         raise HearsayError(f"cannot read {path}: {error.strerror}") from error
     try:
         with opened as file, xopen(file, "rb", threads=0) as content:
-            yield from _decode(content, name)
+            allowance = Allowance(name, None if path == STANDARD_INPUT else path)
+            for line in _decode(content, name):
+                allowance.spend(max(len(line), _LEAST_LINE))
+                yield line
     except HearsayError:
         raise
     except Exception as error:  # Each of the decompressors that xopen can pick has its own type.
@@ -52,7 +58,7 @@ def _decode(content: Any, name: str) -> Iterator[str]:
     while line := text.readline(MAX_LINE_LENGTH + 1):
         if len(line) > MAX_LINE_LENGTH:
             raise HearsayError(f"{name} has a line of more than {MAX_LINE_LENGTH:,} characters")
-        yield line.removeprefix("\ufeff")  # Files joined with `cat` keep their marks.
+        yield line.removeprefix("\ufeff") or "\n"  # Files joined with `cat` keep their marks.
 
 
 def as_bytes(line: str) -> bytes:

@@ -9,6 +9,7 @@ from typing import Any
 
 from hearsay_shared.changes import Change
 from hearsay_shared.errors import BadRecordError, DeadLetter
+from hearsay_shared.limits import MAX_NESTING, check_nesting
 from hearsay_shared.posts import MAX_COUNT, is_plausible, storable
 
 Record = dict[str, Any]
@@ -20,9 +21,15 @@ _ENTITY = re.compile(r"&(?:[a-zA-Z]{2,8}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
 
 def parse_json(content: bytes | str) -> object:
     try:
-        return json.loads(content)
-    except (ValueError, RecursionError) as error:
+        value = json.loads(content)
+    except ValueError as error:
         raise BadRecordError(f"not valid JSON: {error}") from error
+    except RecursionError as error:
+        raise BadRecordError(f"nested more than {MAX_NESTING} levels deep") from error
+    raw = content if isinstance(content, bytes) else content.encode(errors="replace")
+    if isinstance(value, dict | list) and raw.count(b"{") + raw.count(b"[") > MAX_NESTING:
+        check_nesting(value)
+    return value
 
 
 def parse_object(content: bytes | str) -> Record:

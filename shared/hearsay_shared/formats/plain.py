@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import NamedTuple, TypeVar
 
@@ -41,6 +41,8 @@ class Row(NamedTuple):
     content: bytes
     cells: dict[str, str]
     """By column, for those that the row has."""
+    header: str | None = None
+    """A CSV file's, as it was written."""
 
     def get(self, column: str) -> str | None:
         """An optional value, or None if it is blank or says so."""
@@ -60,7 +62,7 @@ def row_of(record: Record, location: str) -> Row:
     values = list(fields.values())
     cells = {
         column: str(values[position])
-        for column, position in find_columns(list(fields)).items()
+        for column, position in find_columns(tuple(fields)).items()
         if values[position] is not None
     }
     return Row(location, json.dumps(record).encode(), cells)
@@ -69,13 +71,13 @@ def row_of(record: Record, location: str) -> Row:
 class PlainReader:
     """Reads the rows of one file. What only all of them can tell raises HearsayError at once."""
 
-    def __init__(self, rows: Sequence[Row], dates: DateOrder | None) -> None:
+    def __init__(self, rows: Iterable[Row], dates: DateOrder | None) -> None:
         _refuse_rounded_ids(rows)
         times = ((row.location, row.cells.get(each, "")) for row in rows for each in _TIMES)
         self._order = find_order(times, dates)
         self._labels = _label_meanings(rows)
         # Tools write these for "no parent".
-        self._no_post = {"0", "-1"} - {row.id() for row in rows}
+        self._no_post = {"0", "-1"}.difference(row.id() for row in rows)
 
     def read(self, row: Row) -> Iterator[Post | Repost]:
         """Raise BadRecordError if the row is broken."""
@@ -168,9 +170,12 @@ def _unreadable(column: str, value: str, expected: str) -> BadRecordError:
     return BadRecordError(f"{column} is {value[:60]!r}, which is not {expected}")
 
 
-def _label_meanings(rows: Sequence[Row]) -> dict[str, Label]:
+def _label_meanings(rows: Iterable[Row]) -> dict[str, Label]:
     """A label of "true" means a rumor in one tradition, and a confirmed one in another."""
-    used = {bare(row.get("label") or ""): row for row in reversed(rows)}
+    used: dict[str, Row] = {}
+    for each in rows:
+        if (word := bare(each.get("label") or "")) in _IS_RUMOR or word in _VERACITIES:
+            used.setdefault(word, each)
     meanings = {word: Label(is_rumor) for word, is_rumor in (_FLAGS | _IS_RUMOR).items()}
     meanings |= {word: Label(True, veracity) for word, veracity in _VERACITIES.items()}
     row = used.get("true") or used.get("false")
@@ -182,19 +187,22 @@ def _label_meanings(rows: Sequence[Row]) -> dict[str, Label]:
     return meanings
 
 
-def _refuse_rounded_ids(rows: Sequence[Row]) -> None:
+def _refuse_rounded_ids(rows: Iterable[Row]) -> None:
     fix = "Its digits are lost; export the file again with the ids as text"
     long: dict[str, dict[str, Row]] = {column: {} for column in _IDS}
     for row in rows:
-        for column in _IDS:
+        for column in row.cells.keys() & _IDS:
             if _ROUNDED.fullmatch(value := row.id(column) or ""):
                 raise HearsayError(
                     f"the {column} {value} in {row.location} was rounded by a spreadsheet. {fix}"
                 )
-            if _LONG.fullmatch(value):
-                long[column].setdefault(value, row)
+            if column in long and _LONG.fullmatch(value):
+                if value[15:].strip("0"):
+                    del long[column]
+                elif len(long[column]) < _FEWEST_TO_TELL:
+                    long[column].setdefault(value, row)
     for column, found in long.items():
-        if len(found) >= _FEWEST_TO_TELL and not any(value[15:].strip("0") for value in found):
+        if len(found) >= _FEWEST_TO_TELL:
             value, row = next(iter(found.items()))
             raise HearsayError(
                 f"every long {column}, such as {value} in {row.location}, was rounded to 15 "

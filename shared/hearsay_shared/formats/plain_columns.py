@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 REQUIRED = ("id", "text", "created_at")
 
@@ -41,7 +42,8 @@ _COLUMNS = {
 }
 
 
-def find_columns(header: Sequence[str]) -> dict[str, int]:
+@lru_cache(maxsize=64)
+def find_columns(header: tuple[str, ...]) -> dict[str, int]:
     """The position of each known column."""
     positions = {bare(name): position for position, name in reversed(list(enumerate(header)))}
     found: dict[str, int] = {}

@@ -18,6 +18,8 @@ from hearsay_shared.errors import first_line
 
 log = logging.getLogger(__name__)
 
+_BATCH_SIZE = 200
+
 
 def consume(
     topics: Topics,
@@ -43,7 +45,7 @@ def consume(
         while not stop.is_set():
             # 1. Take a batch.
             try:
-                partitions = consumer.poll(timeout_ms=500, max_records=500)
+                partitions = consumer.poll(timeout_ms=500, max_records=_BATCH_SIZE)
             except RetriableError as error:
                 log.warning("Kafka failed, trying again: %s", first_line(error))
                 stop.wait(1)

@@ -68,7 +68,7 @@ def build_app(topics: Topics, database: Database, data_folder: str) -> faust.App
         table_standby_replicas=0,
         consumer_auto_offset_reset="earliest",
         broker_session_timeout=SESSION_SECONDS,
-        broker_commit_interval=0.5,
+        broker_commit_interval=0.2,
         broker_max_poll_records=BATCH_SIZE,
         producer_max_batch_size=512 * 1024,
         producer_request_timeout=30,

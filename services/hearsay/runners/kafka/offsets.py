@@ -1,9 +1,25 @@
 """How far each stage has got in its topic."""
 
+import tenacity
 from kafka import KafkaAdminClient, OffsetSpec, TopicPartition
+from kafka.errors import (
+    CoordinatorLoadInProgressError,
+    CoordinatorNotAvailableError,
+    NotCoordinatorError,
+)
 
 from hearsay.runners.kafka.topics import Topics
 from hearsay.stages.names import PIPELINE, Stage
+
+# A new broker sets up its store of offsets when it is first asked for one.
+_briefly = tenacity.Retrying(
+    retry=tenacity.retry_if_exception_type(
+        (CoordinatorLoadInProgressError, CoordinatorNotAvailableError, NotCoordinatorError)
+    ),
+    wait=tenacity.wait_fixed(0.2),
+    stop=tenacity.stop_after_delay(5),
+    reraise=True,
+)
 
 
 class Offsets:
@@ -32,7 +48,7 @@ class Offsets:
         """Where each partition's reader would resume."""
         groups = [self._topics.group(stage) for stage in PIPELINE]
         positions = self._offsets(OffsetSpec.EARLIEST)
-        for committed in self._admin.list_group_offsets(groups).values():
+        for committed in _briefly(self._admin.list_group_offsets, groups).values():
             for partition in committed.keys() & positions.keys():
                 positions[partition] = max(positions[partition], committed[partition].offset)
         return positions

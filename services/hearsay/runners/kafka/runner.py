@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from kafka import KafkaAdminClient
 from kafka.errors import RetriableError
 
-from hearsay.messages import ChangeMessage
+from hearsay.messages import ChangeMessage, PostMessage
 from hearsay.outages import until_it_works
 from hearsay.runners.kafka.offsets import Offsets
 from hearsay.runners.kafka.publisher import Publisher
@@ -21,8 +21,14 @@ from hearsay_model.bundle import Bundle
 from hearsay_shared.errors import HearsayError
 
 MAX_LAG = 4_000
-"""How many messages may wait, over all topics, before a source holds back."""
-_POLL_SECONDS = 0.25
+"""How many messages may wait, over all topics, before a live source holds back."""
+# A replay holds back far sooner, so that a live post never queues behind much of it. The unit is
+# the work of one reply, about a millisecond.
+_SOURCE_COST = 10
+_SLICE_COST = 500
+_WAITING_COST = 1_200
+_WINDOWS_COST = 3
+_POLL_SECONDS = 0.1
 _STALL_SECONDS = 30
 _START_PATIENCE_SECONDS = 6
 _RESTART_PATIENCE_SECONDS = 60
@@ -62,13 +68,17 @@ class KafkaRunner:
             yield runner
 
     def send(self, messages: Sequence[ChangeMessage]) -> None:
-        if not messages:
-            return
-        if time.monotonic() >= self._next_lag_check:
-            while sum(_patiently(self._offsets.lags).values()) > MAX_LAG:
-                self._pause()
-            self._next_lag_check = time.monotonic() + _POLL_SECONDS
-        self._publisher.publish(messages)
+        if any(isinstance(each, PostMessage) and each.bulk for each in messages):
+            for part, cost in _slices(messages):
+                while self._waiting_cost(cost / len(part)) > _WAITING_COST:
+                    self._pause()
+                self._publisher.publish(part)
+        elif messages:
+            if time.monotonic() >= self._next_lag_check:
+                while sum(_patiently(self._offsets.lags).values()) > MAX_LAG:
+                    self._pause()
+                self._next_lag_check = time.monotonic() + 1
+            self._publisher.publish(messages)
 
     def flush(self) -> None:
         self._await_worker(Stage.AGGREGATOR)
@@ -102,6 +112,12 @@ class KafkaRunner:
                 return
             self._pause()
 
+    def _waiting_cost(self, each_post: float) -> float:
+        lags = _patiently(self._offsets.lags)
+        each_window = min(_WINDOWS_COST * each_post, _SOURCE_COST)
+        waiting = lags[Stage.AGGREGATOR] * each_post + lags[Stage.FEATURES] * each_window
+        return waiting + lags[Stage.SCORER]
+
     def _pause(self) -> None:
         time.sleep(_POLL_SECONDS)
         self.model_version = self._workers_model(_RESTART_PATIENCE_SECONDS)
@@ -129,6 +145,16 @@ class KafkaRunner:
                     f"the workers run different models ({', '.join(versions)}); "
                     "restart them with the same HEARSAY_MODEL"
                 )
+
+
+def _slices(messages: Sequence[ChangeMessage]) -> Iterator[tuple[Sequence[ChangeMessage], int]]:
+    """Each with its cost."""
+    start = cost = 0
+    for end, each in enumerate(messages, 1):
+        cost += _SOURCE_COST if isinstance(each, PostMessage) and each.post.is_source else 1
+        if cost >= _SLICE_COST or end == len(messages):
+            yield messages[start:end], cost
+            start, cost = end, 0
 
 
 _patiently = until_it_works("Kafka", RetriableError)

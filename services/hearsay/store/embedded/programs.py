@@ -87,6 +87,19 @@ def find_programs(account: pwd.struct_passwd | None, major: int | None, scratch:
     )
 
 
+def find_client(program: str, major: int) -> str:
+    """The oldest that is no older than the server. A later one writes what it cannot read."""
+    versions = {folder: Programs(folder, None).major() or 0 for folder in _candidates(None, Path())}
+    fitting = [each for each in versions if versions[each] >= major and (each / program).exists()]
+    if (
+        found := min(fitting, key=versions.__getitem__) / program
+        if fitting
+        else shutil.which(program)
+    ):
+        return str(found)
+    raise HearsayError(f"this needs {program}, of PostgreSQL {major} or later")
+
+
 def installed_folders() -> list[Path]:
     """Debian's folders, newest first, then any other installation on the PATH."""
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)

@@ -1,0 +1,21 @@
+"""What several commands share. Importing it stays cheap."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from hearsay.store.database import Database
+
+Limit = Annotated[int, typer.Option(min=1, max=10**9, help="Show at most this many.")]
+
+
+@contextmanager
+def database_of_settings() -> Iterator["Database"]:
+    from hearsay.settings import load_settings
+    from hearsay.store.database import open_database
+
+    with open_database(load_settings()) as database:
+        yield database
