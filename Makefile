@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test lint format stack stack-stop up down constraints
+.PHONY: install demo test chaos lint format stack stack-stop up down constraints
 
 install: $(INSTALLED)
 
@@ -20,7 +20,12 @@ demo: install
 	@$(BIN)/hearsay demo
 
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# The second command shows that the first could fail.
+chaos: install
+	PYTHONPATH=deploy $(BIN)/python -m chaos $(or $(SEEDS),0 1 2 3)
+	PYTHONPATH=deploy $(BIN)/python -m chaos 0 --fault "kill aggregator" --sabotage
 
 lint: install
 	$(BIN)/ruff check

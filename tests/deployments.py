@@ -36,7 +36,7 @@ def messages(changes, bulk=True, **origin):
 
 def eventually(check, meanwhile=lambda: None):
     """Wait for another process. The limit only ends a test that would hang."""
-    deadline = time.monotonic() + 50
+    deadline = time.monotonic() + 120
     while not (result := check()):
         assert time.monotonic() < deadline, "it never happened"
         meanwhile()

@@ -15,8 +15,8 @@ import pytest
 
 from deployments import eventually
 from live import RUMOR
-from servers import postgres
 from stack.broker import broker, free_port
+from stack.postgres import Postgres
 from stack.processes import running
 
 ROOT = Path(__file__).parents[1]
@@ -105,7 +105,7 @@ def test_each_command_runs_with_its_environment(services, java, bluesky_server, 
     lasting = ("aggregator", "features", "scorer", "alerter", "console", "bluesky")
     with ExitStack() as cleanup:
         password = services["postgres"]["environment"]["POSTGRES_PASSWORD"]
-        cleanup.enter_context(postgres(tmp_path, ports["5432"], password))
+        cleanup.enter_context(Postgres(tmp_path, ports["5432"], password))
         cleanup.enter_context(broker(tmp_path / "kafka", ports["9092"], properties))
         assert (healthy("kafka"), healthy("postgres"), healthy("scorer")) == (True, True, False)
         subprocess.run(command("migrate"), env=environment("migrate"), check=True)

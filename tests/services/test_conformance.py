@@ -119,6 +119,7 @@ def test_odd_and_huge_posts_are_stored_whole_and_scored(system, model):
     posts = [replace(source, author=Author(followers=2**63 - 1))]
     posts += [replace(post, text=text) for post, text in zip(replies, texts, strict=True)]
     posts[1] = replace(posts[1], id='a "b",{c} NULL', author=Author())
+    posts[2] = replace(posts[2], parent_id=posts[2].id)
     system.deliver(posts)
     stored = of_thread(system, posts, "SELECT post_id, text FROM posts")
     assert dict(stored) == {post.id: post.text for post in posts}

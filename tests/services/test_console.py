@@ -27,7 +27,7 @@ MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>"
 ODD_ID = "at://did:plc:a/app.bsky.feed.post/1?#%"
 TOKEN = "invented-console-token"
 
-expect.set_options(timeout=40_000)
+expect.set_options(timeout=120_000)
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from kafka import KafkaConsumer, KafkaProducer
 
 import invented
 from deployments import deploy, eventually, messages
+from hearsay.messages import encode
 from hearsay.runners.kafka.publisher import Publisher
 from hearsay.runners.kafka.topics import Topics, open_admin
 from hearsay.stages.names import PIPELINE, Stage
@@ -47,7 +48,29 @@ def test_both_clients_put_a_thread_on_the_same_partition(system):
 
 def test_bad_records_on_every_topic_are_dead_letters_and_the_rest_go_on(system):
     topics = Topics.of(system.settings)
-    bad = [b"not json", b"not json", b"null", b"", None, b"\xff\0", b'{"version": 2}']
+    bad = [
+        b"not json",
+        b"not json",
+        b"null",
+        b"",
+        None,
+        b"\xff\0",
+        b'{"version": 2}',
+        b"[" * 99_999,
+    ]
+    good = encode(*messages([invented.post("neighbor", text="TEXT")]))
+    bad += [
+        good.replace(old, new)
+        for old, new in (
+            (b'"version":1', b'"version":2'),
+            (b'"TEXT"', b"5"),
+            (b"TEXT", rb"\u0000"),
+            (b"TEXT", rb"\ud800"),
+            (b'"2015-03-01T12', b'"9999-03-01T12'),
+            (b'"id":"neighbor"', b'"id":"%s"' % (b"x" * 257)),
+            (b'"bulk"', b'"x":%s%s,"bulk"' % (b"[" * 99_999, b"]" * 99_999)),
+        )
+    ]
     with closing(KafkaProducer(bootstrap_servers=topics.brokers)) as producer:
         for stage in PIPELINE:
             for value in bad:

@@ -14,8 +14,9 @@ from hearsay.runners.kafka.publisher import Publisher
 from hearsay.runners.kafka.topics import Topics, open_admin
 from hearsay.settings import load_settings
 from hearsay.stages.names import Stage
-from servers import KAFKA_PASSWORD, KAFKA_USER, postgres
+from servers import KAFKA_PASSWORD, KAFKA_USER
 from stack.broker import free_port
+from stack.postgres import Postgres
 from stack.processes import running, worker_command
 
 SASL = {"USERNAME": KAFKA_USER, "PASSWORD": KAFKA_PASSWORD}
@@ -23,8 +24,8 @@ SASL = {"USERNAME": KAFKA_USER, "PASSWORD": KAFKA_PASSWORD}
 
 @pytest.fixture(scope="module")
 def database_url(tmp_path_factory, certificates):
-    port = free_port()
-    with postgres(tmp_path_factory.mktemp("tls"), port, "invented", certificates):
+    port, pem = free_port(), (certificates / "own.pem").read_bytes()
+    with Postgres(tmp_path_factory.mktemp("tls"), port, "invented", pem):
         query = f"sslmode=verify-full&sslrootcert={certificates / 'ca.pem'}"
         yield f"postgresql://hearsay:invented@127.0.0.1:{port}/hearsay?{query}"
 

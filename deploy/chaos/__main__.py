@@ -1,0 +1,46 @@
+"""`make chaos`."""
+
+import argparse
+import logging
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from chaos.faults import FAULTS
+from chaos.run import run
+from hearsay_shared.errors import HearsayError
+
+RESUME_SECONDS = 30
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description="Each seed gets each fault once, in its own order."
+    )
+    parser.add_argument("seeds", type=int, nargs="+")
+    parser.add_argument("--fault", action="append", choices=list(FAULTS), help="only this one")
+    parser.add_argument("--sabotage", action="store_true", help="commit before writing; must fail")
+    arguments = parser.parse_args()
+    logging.disable(logging.CRITICAL)  # Our own clients would report each outage that we cause.
+    for seed in arguments.seeds:
+        folder = Path(tempfile.mkdtemp(prefix="hearsay-chaos-"))
+        outcome = run(folder, seed, arguments.fault or list(FAULTS), arguments.sabotage)
+        slowest = max(outcome.resumed_after.values())
+        print(
+            f"seed {seed}: {len(outcome.resumed_after)} faults, {outcome.messages:,} messages, "
+            f"scores within {outcome.score_gap:.0e}, scoring again within {slowest:.1f} s",
+            *outcome.problems,
+            sep="\n  ",
+        )
+        if arguments.sabotage != bool(outcome.problems) or slowest > RESUME_SECONDS:
+            sys.exit(f"Not as it should be. The logs are in {folder}")
+        shutil.rmtree(folder)
+    print("The sabotage was caught." if arguments.sabotage else "Nothing was lost or repeated.")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except HearsayError as error:
+        sys.exit(str(error))
