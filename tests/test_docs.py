@@ -8,6 +8,7 @@ import pytest
 
 from hearsay.alerts.message import Item
 from hearsay.messages import PostMessage, decode
+from hearsay.store.reader_role import PUBLIC
 from hearsay_shared.datasets.reader import read_dataset
 from invented import QUICK, write
 
@@ -20,8 +21,20 @@ def examples(page, language):
     return found
 
 
-def test_the_queries_find_rows(hearsay, database):
+def test_every_public_table_and_column_is_described(database):
+    sections = (DOCS / "sql.md").read_text().split("### ")[1:]
+    described = {name: each for each in sections for name in re.findall(r"\w+", each.split("\n")[0])}
+    assert described.keys() == set(PUBLIC)
+    described["thread_scores"] += described["score_history"]
+    query = "SELECT column_name FROM information_schema.columns WHERE table_name = :name"
+    for name, section in described.items():
+        assert [c for (c,) in database.rows(query, name=name) if f"`{c}`" not in section] == []
+
+
+def test_the_queries_find_rows(hearsay, database, pheme):
     hearsay("demo")
+    hearsay("replay", pheme)
+    assert len(examples("sql.md", "sql")) == 10
     for query in examples("sql.md", "sql"):
         assert json.loads(hearsay("sql", query, "--format", "json").out), query
 
