@@ -362,7 +362,10 @@ WHERE EXISTS (
 )
 UNION ALL
 SELECT 'alerter', 'alerts or messages have waited for 10 minutes'
-WHERE EXISTS (SELECT FROM alert_changes WHERE noted_at < now() - interval '10 min') OR EXISTS (
+WHERE EXISTS (
+    SELECT FROM alert_changes JOIN threads USING (thread_id)
+    WHERE live AND noted_at < now() - interval '10 min'
+) OR EXISTS (
     SELECT FROM deliveries JOIN notices USING (notice_id)
     WHERE delivered_at IS NULL AND released_at < now() - interval '10 min'
 );

@@ -46,11 +46,13 @@ class EmbeddedRunner:
         if scope is Scope.LIVE:
             features.warm_up()
         with alerter.running() as background:
+            runner = cls(database, features, scorer, background.check)
             try:
-                yield cls(database, features, scorer, background.check)
+                yield runner
             except HearsayError:  # Such as a source's refusal, which people should hear of.
                 alerter.wind_up()
                 raise
+            runner.finish([], lambda _: None)
             alerter.wind_up()
 
     def send(self, messages: Sequence[ChangeMessage]) -> None:
