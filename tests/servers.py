@@ -1,6 +1,5 @@
 """Certificates, and Kafka's listeners as a managed service offers them."""
 
-
 import trustme
 from cryptography.hazmat.primitives import serialization as formats
 

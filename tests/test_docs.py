@@ -23,7 +23,9 @@ def examples(page, language):
 
 def test_every_public_table_and_column_is_described(database):
     sections = (DOCS / "sql.md").read_text().split("### ")[1:]
-    described = {name: each for each in sections for name in re.findall(r"\w+", each.split("\n")[0])}
+    described = {
+        name: each for each in sections for name in re.findall(r"\w+", each.split("\n")[0])
+    }
     assert described.keys() == set(PUBLIC)
     described["thread_scores"] += described["score_history"]
     query = "SELECT column_name FROM information_schema.columns WHERE table_name = :name"
