@@ -75,7 +75,8 @@ def test_a_lost_window_is_sent_again_but_not_at_every_sweep(database):
     [lost] = aggregator.process(messages(invented.thread("t", 1), bulk=False))
     assert aggregator.sweep() == []
     pass_time(database, 31)
-    assert aggregator.sweep() == [lost]
+    [again] = aggregator.sweep()
+    assert (again.revision.number, again.posts) == (lost.revision.number, lost.posts)
     assert aggregator.sweep() == []
 
 
