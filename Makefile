@@ -24,7 +24,7 @@ test: install
 
 # The second command shows that the first could fail.
 chaos: install
-	PYTHONPATH=deploy $(BIN)/python -m chaos $(or $(SEEDS),0 1 2 3)
+	PYTHONPATH=deploy $(BIN)/python -m chaos $(or $(SEEDS),0 1 2 9)
 	PYTHONPATH=deploy $(BIN)/python -m chaos 0 --fault "kill aggregator" --sabotage
 
 lint: install
