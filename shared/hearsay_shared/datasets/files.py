@@ -1,18 +1,24 @@
 """The files of a folder or of a tar archive, read alike. Nothing is ever unpacked to disk."""
 
+import io
 import lzma
 import os
 import tarfile
 import zlib
 from collections.abc import Callable, Iterator
-from pathlib import Path, PurePosixPath
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
 
+from xopen import xopen
+
+from hearsay_shared.datasets.tar import Parts, read_tar
 from hearsay_shared.errors import HearsayError
 from hearsay_shared.limits import Allowance
 
 MAX_FILE_BYTES = 1_000_000
 
-Parts = tuple[str, ...]
+_BUFFER_BYTES = 1 << 18
 _DAMAGE = (tarfile.TarError, EOFError, zlib.error, lzma.LZMAError, OSError)
 
 
@@ -54,30 +60,23 @@ def _read_folder(root: Path, wanted: Callable[[Parts], bool]) -> Iterator[tuple[
 
 
 def _read_archive(path: Path, wanted: Callable[[Parts], bool]) -> Iterator[tuple[Parts, bytes]]:
-    try:
-        with tarfile.open(path) as archive:
-            _read_to_end(archive, Allowance(str(path), path))
-            declared = Allowance(str(path), path)  # A sparse file is larger than it is stored.
-            while member := archive.next():
-                archive.members.clear()  # type: ignore[attr-defined]  # It would keep them all.
-                declared.spend(member.size)
-                parts = PurePosixPath(member.name).parts
-                if member.isfile() and wanted(parts) and (content := archive.extractfile(member)):
-                    yield parts, content.read(MAX_FILE_BYTES + 1)
-            _check_end_marker(archive)
-    except _DAMAGE as error:
-        raise HearsayError(f"{path} is cut off or damaged; download it again") from error
+    allowance = Allowance(str(path), path)
+    # First the decompressor checks the whole file, which is far quicker than parsing it.
+    with _unpacked(path) as stream:
+        while chunk := stream.read(_BUFFER_BYTES):
+            allowance.spend(len(chunk))
+    with _unpacked(path) as stream:
+        yield from read_tar(stream, wanted, MAX_FILE_BYTES + 1)
 
 
-def _read_to_end(archive: tarfile.TarFile, allowance: Allowance) -> None:
-    """Have the decompressor check the whole file, which is far quicker than parsing it."""
-    start = archive.fileobj.tell()
-    while chunk := archive.fileobj.read(1 << 20):
-        allowance.spend(len(chunk))
-    archive.fileobj.seek(start)
-
-
-def _check_end_marker(archive: tarfile.TarFile) -> None:
-    """tarfile stops without a word at a header that is broken or absent."""
-    if archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
-        raise tarfile.ReadError("no end-of-archive marker")
+@contextmanager
+def _unpacked(path: Path) -> Iterator[IO[bytes]]:
+    with path.open("rb") as file:
+        try:
+            # By its descriptor it has no name, so its content alone tells the compression.
+            with xopen(open(file.fileno(), "rb", closefd=False), "rb", threads=0) as stream:
+                yield io.BufferedReader(stream, _BUFFER_BYTES)  # type: ignore[type-var]
+        except HearsayError:
+            raise
+        except Exception as error:  # Each of the decompressors that xopen can pick has its own.
+            raise HearsayError(f"{path} is cut off or damaged; download it again") from error

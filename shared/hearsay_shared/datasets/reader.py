@@ -8,32 +8,35 @@ from pathlib import Path
 from hearsay_shared import limits
 from hearsay_shared.datasets import pheme, rumoureval
 from hearsay_shared.datasets.dataset import Conversation, Dataset, Label
-from hearsay_shared.datasets.files import Parts, holds_files, read_files
+from hearsay_shared.datasets.files import holds_files, read_files
 from hearsay_shared.datasets.post_files import read_post_files
+from hearsay_shared.datasets.tar import Parts
 from hearsay_shared.datasets.text_file import STANDARD_INPUT
 from hearsay_shared.datasets.thread_folder import ThreadFolder, distinct, folder_of, parse_file
 from hearsay_shared.errors import BadRecordError, HearsayError
 from hearsay_shared.formats.date_order import DateOrder
-from hearsay_shared.posts import storable_name
+from hearsay_shared.posts import Post, storable_name
 
 
 def read_dataset(
     paths: Sequence[Path],
     on_record: Callable[[], None] = lambda: None,
     dates: DateOrder | None = None,
+    on_source: Callable[[Post], None] = lambda _: None,
 ) -> Dataset:
     """Read every thread under the paths. One that occurs twice is merged.
 
     A broken post becomes a dead letter. A path that is absent, damaged, ambiguous or without
-    posts raises HearsayError.
+    posts raises HearsayError. `on_source` hears of each thread folder's source as it is read.
     """
-    return combine(read_datasets(paths, on_record, dates))
+    return combine(read_datasets(paths, on_record, dates, on_source))
 
 
 def read_datasets(
     paths: Sequence[Path],
     on_record: Callable[[], None] = lambda: None,
     dates: DateOrder | None = None,
+    on_source: Callable[[Post], None] = lambda _: None,
 ) -> list[Dataset]:
     """Like `read_dataset`, but keep PHEME, RumourEval and the files of posts apart."""
     require_paths(paths)
@@ -43,7 +46,7 @@ def read_datasets(
     found: defaultdict[str, list[Conversation]] = defaultdict(list)
     keys = rumoureval.Keys()
     for path in paths:
-        for folder in [] if path in files else _read_path(path, keys, on_record):
+        for folder in [] if path in files else _read_path(path, keys, on_record, on_source):
             if event := rumoureval.event_of(folder.path):
                 found[rumoureval.NAME].append(folder.conversation(event, Label(is_rumor=True)))
             else:
@@ -88,7 +91,10 @@ def _limited(on_record: Callable[[], None]) -> Callable[[], None]:
 
 
 def _read_path(
-    path: Path, keys: rumoureval.Keys, on_file: Callable[[], None]
+    path: Path,
+    keys: rumoureval.Keys,
+    on_file: Callable[[], None],
+    on_source: Callable[[Post], None],
 ) -> list[ThreadFolder]:
     folders: dict[Parts, ThreadFolder] = {}
     zipped = []
@@ -101,7 +107,10 @@ def _read_path(
 
     for file, content in read_files(path, wanted):
         if (folder := folder_of(file)) is not None:
-            folders.setdefault(folder, ThreadFolder(folder)).read(file, content)
+            if folder not in folders:
+                folders[folder] = ThreadFolder(folder)
+            if source := folders[folder].read(file, content):
+                on_source(source)
         else:
             try:
                 keys.read(file[-1], parse_file(content))

@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from hearsay_shared.datasets.dataset import Conversation, Label, Split, Stance, Veracity
-from hearsay_shared.datasets.files import Parts
+from hearsay_shared.datasets.tar import Parts
 from hearsay_shared.errors import BadRecordError
 
 NAME = "rumoureval"

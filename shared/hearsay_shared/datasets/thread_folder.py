@@ -16,7 +16,8 @@ from msgspec.structs import replace
 
 from hearsay_shared.datasets import pheme
 from hearsay_shared.datasets.dataset import Conversation, Label
-from hearsay_shared.datasets.files import MAX_FILE_BYTES, Parts
+from hearsay_shared.datasets.files import MAX_FILE_BYTES
+from hearsay_shared.datasets.tar import Parts
 from hearsay_shared.errors import BadRecordError, DeadLetter
 from hearsay_shared.formats.fields import parse_object
 from hearsay_shared.formats.reddit import is_reddit, parse_reddit
@@ -49,7 +50,8 @@ class ThreadFolder:
     annotation: pheme.Annotation = field(default_factory=pheme.Annotation)
     dead_letters: list[DeadLetter] = field(default_factory=list)
 
-    def read(self, file: Parts, content: bytes) -> None:
+    def read(self, file: Parts, content: bytes) -> Post | None:
+        """Give the file's post, if it is a source."""
         kind, name = file[len(self.path)], file[-1][: -len(".json")]
         self.has_posts |= kind != _ANNOTATION
         if kind in _SOURCE_FOLDERS:
@@ -58,15 +60,16 @@ class ThreadFolder:
             record = parse_file(content)
             if kind == _ANNOTATION:
                 self.annotation = pheme.read_annotation(record)
-                return
+                return None
             post = parse_reddit(record) if is_reddit(record) else parse_tweet(record)
             if kind in _SOURCE_FOLDERS:
                 self.sources.append(post)
-            else:
-                self.replies.append((name, replace(post, url=None)))
+                return post
+            self.replies.append((name, post))
         except BadRecordError as error:
             location = "/".join((*self.path[-1:], *file[len(self.path) :]))
             self.dead_letters.append(DeadLetter("reader", location, str(error), content, name))
+        return None
 
     def conversation(self, event: str | None, label: Label | None) -> Conversation:
         # Thread folders are named for their source, but users rename them.
@@ -81,7 +84,10 @@ class ThreadFolder:
         return Conversation(
             thread_id=thread_id,
             event=event and storable_name(event),
-            posts=[replace(post, thread_id=thread_id) for post in posts],
+            posts=[
+                post if post.id == thread_id else replace(post, thread_id=thread_id, url=None)
+                for post in posts
+            ],
             label=label,
             dead_letters=self.dead_letters,
             claim=self.annotation.claim,
