@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+PHEME ?= $(or $(HEARSAY_TEST_DATA),../shared/data)/pheme-5-events.tar.gz
 
-.PHONY: install demo test chaos lint format stack stack-stop up down constraints
+.PHONY: install demo test bench chaos lint format stack stack-stop up down constraints
 
 install: $(INSTALLED)
 
@@ -21,6 +22,10 @@ demo: install
 
 test: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# With GPU=1, it times the model alone on a GPU.
+bench: install
+	$(BIN)/python benchmarks/$(if $(GPU),gpu,bench).py "$(PHEME)" $(ARGS)
 
 # The second command shows that the first could fail.
 chaos: install

@@ -23,12 +23,12 @@ from typing import Any
 
 import numpy as np
 
+from harness import HEARSAY, Environment, empty_home, stack
 from hearsay_shared.datasets.dataset import Conversation
 from hearsay_shared.datasets.reader import read_dataset
 from loopback.bluesky import BlueskyServer
 from loopback.receiver import Receiver
 from loopback.x import XServer
-from replay import HEARSAY, Environment, empty_home, stack
 from stack.processes import running
 
 RATE = 100

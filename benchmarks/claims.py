@@ -14,9 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hearsay_model.bundle import Bundle
-from hearsay_model.claims import Gist, Member, Thresholds, find_claim, meaning_of
-from hearsay_model.featurizer import Featurizer
+from hearsay_model.claims import Gist, Neighborhood, Thresholds
 from hearsay_shared.datasets.reader import read_dataset
 from hearsay_shared.posts import posting_order
 
@@ -29,29 +27,25 @@ STRICT_PRECISION = 0.9
 """In each event, since a wrong verdict is costly and events differ."""
 
 
-def read_events(path: Path) -> tuple[dict[str, Rumors], dict[str, Rumors]]:
-    """With the sources' vectors, and without."""
+def read_events(path: Path) -> dict[str, Rumors]:
     threads = [each for each in read_dataset([path]).conversations if each.claim]
     sources = {next(post for post in each.posts if post.is_source): each for each in threads}
-    posts, bundle = sorted(sources, key=posting_order), Bundle.load()
-    features = Featurizer.for_bundle(bundle).featurize([(post,) for post in posts])
-    both: tuple[dict[str, Rumors], dict[str, Rumors]] = defaultdict(list), defaultdict(list)
-    for post, each in zip(posts, features, strict=True):
+    events = defaultdict(list)
+    for post in sorted(sources, key=posting_order):
         thread = sources[post]
-        for events, meaning in zip(both, (meaning_of(each, bundle.settings), None), strict=True):
-            gist = Gist.of(post.text, post.posted_at, meaning)
-            events[str(thread.event)].append((gist, str(thread.claim)))
-    return both
+        events[str(thread.event)].append((Gist.of(post.text, post.posted_at), str(thread.claim)))
+    return events
 
 
 def b_cubed(rumors: Rumors, threshold: float) -> np.ndarray:
     """Each rumor's precision and recall."""
-    members: list[Member] = []
-    thresholds = Thresholds(threshold, threshold, strict=2)
-    for number, (gist, _) in enumerate(rumors):
-        match = find_claim(gist, members, thresholds)
-        members.append(Member(gist, match.claim_id if match else number))
-    claims, labels = np.array([each.claim_id for each in members]), np.array([c for _, c in rumors])
+    thresholds = Thresholds(threshold, strict=2)
+    neighborhood, claim_ids = Neighborhood([gist for gist, _ in rumors], thresholds), []
+    for number in range(len(rumors)):
+        match = neighborhood.find_claim(number)
+        claim_ids.append(match.claim_id if match else number)
+        neighborhood.settle(number, claim_ids[-1], judged=False, inherited=False)
+    claims, labels = np.array(claim_ids), np.array([label for _, label in rumors])
     together, alike = claims[:, None] == claims, labels[:, None] == labels
     right = (together & alike).sum(1)
     return np.stack([right / together.sum(1), right / alike.sum(1)], axis=1)
@@ -59,13 +53,12 @@ def b_cubed(rumors: Rumors, threshold: float) -> np.ndarray:
 
 def inheritances(rumors: Rumors, threshold: float) -> np.ndarray:
     """As if a person had judged every earlier rumor: whether each inherits rightly, and at all."""
-    members = [Member(gist, number, judged=True) for number, (gist, _) in enumerate(rumors)]
-    thresholds = Thresholds(2, 2, threshold)
-    matches = [
-        (find_claim(gist, members[:number], thresholds), label)
-        for number, (gist, label) in enumerate(rumors)
-    ]
-    return np.array([(bool(m and rumors[m.claim_id][1] == label), bool(m)) for m, label in matches])
+    neighborhood, rows = Neighborhood([gist for gist, _ in rumors], Thresholds(2, threshold)), []
+    for number, (_, label) in enumerate(rumors):
+        match = neighborhood.find_claim(number)
+        rows.append((bool(match and rumors[match.claim_id][1] == label), bool(match)))
+        neighborhood.settle(number, number, judged=True, inherited=False)
+    return np.array(rows)
 
 
 def group_figures(rows: np.ndarray) -> dict[str, float]:
@@ -116,16 +109,11 @@ def judge(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("path", type=Path)
-    by_meaning, by_words = read_events(parser.parse_args().path)
+    events = read_events(parser.parse_args().path)
+    loose = np.arange(0.14, 0.26, 0.005).round(3).tolist()
+    judge("Grouping", events, b_cubed, group_figures, loose, GROUP_PRECISION)
     strict = np.arange(0.7, 0.99, 0.05).round(3).tolist()
-    for name, events, steps in (
-        ("with vectors", by_meaning, np.arange(0.88, 0.93, 0.005)),
-        ("by words alone", by_words, np.arange(0.25, 0.5, 0.025)),
-    ):
-        loose = steps.round(3).tolist()
-        judge(f"Grouping {name}", events, b_cubed, group_figures, loose, GROUP_PRECISION)
-        title = f"Strict match {name}"
-        judge(title, events, inheritances, strict_figures, strict, STRICT_PRECISION, True)
+    judge("Strict match", events, inheritances, strict_figures, strict, STRICT_PRECISION, True)
 
 
 if __name__ == "__main__":

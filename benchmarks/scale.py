@@ -9,38 +9,25 @@ live      Posts that arrive one by one while PHEME replays at full speed on Kafk
 
 import argparse
 import itertools
-import json
 import statistics
 import subprocess
 import time
-from collections.abc import Iterable
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
+from harness import HEARSAY, empty_home, read_posts, replay, settings_of, stack, write_plain
 from hearsay.messages import Origin, PostMessage
 from hearsay.runners.kafka.publisher import Publisher
 from hearsay.runners.kafka.topics import Topics
-from hearsay.settings import Settings
 from hearsay.stages.names import Stage
 from hearsay.store.database import open_database
 from hearsay.store.outcomes import load_outcomes
-from hearsay_shared.datasets.reader import read_dataset
 from hearsay_shared.posts import Post
-from replay import HEARSAY, empty_home, measure, stack
 
 VIRAL_REPLIES = 100_000
-
-
-def write_plain(posts: Iterable[Post], path: Path) -> str:
-    with path.open("w") as file:
-        for post in posts:
-            record = msgspec.to_builtins(replace(post, url=None))
-            print(json.dumps(record), file=file)
-    return str(path)
 
 
 def renamed(post: Post, copy: int) -> Post:
@@ -54,8 +41,7 @@ def tenfold(posts: list[Post]) -> None:
     for copies in (1, 10):
         with empty_home() as environment:
             many = (renamed(post, copy) for copy in range(copies) for post in posts)
-            path = write_plain(many, Path(environment["HEARSAY_HOME"], "posts.jsonl"))
-            measure(f"{copies} times", path, environment)
+            print(f"{copies} times:", replay(write_plain(many, environment), environment))
 
 
 def viral(posts: list[Post]) -> None:
@@ -72,22 +58,22 @@ def viral(posts: list[Post]) -> None:
         for number in range(1, VIRAL_REPLIES + 1)
     ]
     with empty_home() as environment, empty_home() as home:
-        path = write_plain(thread, Path(home["HEARSAY_HOME"], "viral.jsonl"))
-        measure("embedded", path, environment)
+        path = write_plain(thread, home)
+        print("embedded:", replay(path, environment))
         with stack(home) as on_kafka:
-            measure("kafka", path, on_kafka)
+            print("Kafka:", replay(path, on_kafka))
 
 
 def live(path: Path) -> None:
     delays = []
     with empty_home() as home, stack(home) as environment:
-        settings = Settings(kafka=environment["HEARSAY_KAFKA"], home=Path(home["HEARSAY_HOME"]))
+        settings = settings_of(environment)
         with (
             open_database(settings) as database,
             closing(Publisher(Topics.of(settings), Stage.AGGREGATOR)) as publisher,
             subprocess.Popen(
                 [*HEARSAY, "replay", path], env=environment, stdout=subprocess.PIPE, text=True
-            ) as replay,
+            ) as command,
         ):
             for number in itertools.count():
                 name, started = f"live-{number}", time.monotonic()
@@ -98,10 +84,10 @@ def live(path: Path) -> None:
                 while not database.run(load_outcomes, [name]):
                     time.sleep(0.1)
                 delays.append(time.monotonic() - started)
-                if replay.poll() is not None:
+                if command.poll() is not None:
                     break
                 time.sleep(1)
-            print(replay.communicate()[0].partition("\n")[0])
+            print(command.communicate()[0].partition("\n")[0])
     print(
         f"{len(delays)} live posts: median {statistics.median(delays):.1f} s, "
         f"longest {max(delays):.1f} s"
@@ -116,10 +102,7 @@ def main() -> None:
     if arguments.part == "live":
         live(arguments.path)
     else:
-        posts = [
-            post for each in read_dataset([arguments.path]).conversations for post in each.posts
-        ]
-        (tenfold if arguments.part == "tenfold" else viral)(posts)
+        (tenfold if arguments.part == "tenfold" else viral)(read_posts(arguments.path))
 
 
 if __name__ == "__main__":

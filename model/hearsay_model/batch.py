@@ -41,9 +41,13 @@ class Batch:
         """The sources' rows, and the replies'."""
         return rows[: len(self.posts)], rows[len(self.posts) :]
 
+    def sum_replies(self, rows: Tensor) -> Tensor:
+        """[window, ...], from the rows of all posts."""
+        return self.pad(*self.split(rows))[:, 1:].sum(1)
+
     def pad(self, sources: Tensor, replies: Tensor) -> Tensor:
         """[window, place, ...], with zeros where a window has no post."""
         padded = sources.new_zeros(*self.posts.shape, *sources.shape[1:])
         padded[:, 0] = sources
-        padded[:, 1:][self.posts[:, 1:]] = replies
+        padded[:, 1:][self.posts[:, 1:]] = replies.to(padded.dtype)
         return padded

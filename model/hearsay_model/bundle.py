@@ -31,15 +31,13 @@ class EncoderSettings(Struct, frozen=True, forbid_unknown_fields=True):
     name: str = "intfloat/e5-small-v2"
     revision: str | None = None
     replies: Replies = Replies.WORD_PIECES
-    early_layer: Annotated[int, Meta(ge=0)] | None = 9
-    """The transformer layer that joins the sentence vector, or None for that vector alone."""
-    prompt: str = "query: "
-    """Goes before each text. The default encoder was trained with this one."""
+    layers: Annotated[int, Meta(ge=1)] | None = 6
+    """Run only so many layers of a BERT, or with None any whole sentence-transformers model."""
 
     @classmethod
     def named(cls, name: str, replies: Replies) -> "EncoderSettings":
-        """Any other encoder than the default gets no prompt."""
-        return cls(name, replies=replies, prompt=cls().prompt if name == cls().name else "")
+        """Any other encoder than the default runs whole."""
+        return cls(name, replies=replies, layers=cls().layers if name == cls().name else None)
 
 
 class NetworkSettings(Struct, frozen=True, forbid_unknown_fields=True):

@@ -1,34 +1,39 @@
-"""Which threads pass on the same claim, by their sources' meaning, words and time."""
+"""Which threads pass on the same claim, by their sources' words and time."""
 
-import math
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from hearsay_model.bundle import BundleSettings, EncoderSettings
-from hearsay_model.matrix import Features, Floats
+from hearsay_model.matrix import Floats
 from hearsay_model.text.words import clean
 
 HORIZON = timedelta(days=3)
 """Sources further apart than this are never compared."""
 
-_MEANING_COLUMNS = 384
 _STEM_LENGTH = 5
-# Words alone would match a long post in which only a name was changed.
-_STRICT_MEANING = 0.97
+_FEWEST_SHARED = 2
 # Breaking news moves on within hours. Past that, more time is no further evidence.
 _HOURS_THAT_COUNT = 3
+_DELAY_WEIGHT = 0.12
+# A word's rarity counts this many more claims without it, so that a few claims prove little.
+_UNSEEN_CLAIMS = 20
 _WORD = re.compile(r"\w+(?:'t)?")
 _COMMON = re.compile(
     "a|about|after|all|also|an|and|are|as|at|be|been|but|by|for|from|had|has|have|he|her|his|i|in"
     "|into|is|it|its|more|now|of|on|or|our|rt|s|she|that|the|their|there|they|this|to|via|was|we"
     "|were|what|who|will|with|you"
+    # How any rumor is passed on says nothing of which one it is.
+    "|according|allegedly|apparently|breaking(news)?|claims?|developing|hearing|just|latest|media"
+    "|news|report(s|ed|edly|ing)?|rumou?rs?|said|say(s|ing)?|sources?|tells?|told|unconfirmed"
+    "|updated?|urgent|(eye)?witness(es)?"
 )
-# Small words that turn a claim around, or into another one, and hardly move its vector.
+# Small words that turn a claim around, or into another one.
 _TURNING = re.compile(
     r"\d+|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|dozens?|hundreds?"
     r"|\w+'t|(is|was|are|did|does|has|ca|wo)nt|(un)?confirm\w*"
@@ -40,50 +45,33 @@ _TURNING = re.compile(
 class Thresholds(NamedTuple):
     """Chosen by `benchmarks/claims.py`."""
 
-    meaning: float
-    words: float
-    """For grouping a source that has no vector."""
+    loose: float
+    """The overlap of words, weighted by their rarity, at which a source joins a claim."""
     strict: float
     """The share of its words that a strict match has in common."""
 
 
-CHOSEN = Thresholds(meaning=0.905, words=0.375, strict=0.85)
-
-
-def meaning_of(features: Features, settings: BundleSettings) -> bytes | None:
-    """The source's sentence vector, if it is of the encoder that the thresholds are for."""
-    latent, default = features.matrices.get("latent"), EncoderSettings()
-    if not latent or settings.encoder.name != default.name:
-        return None
-    return latent.values[0, :_MEANING_COLUMNS].astype("<f2").tobytes()
+CHOSEN = Thresholds(loose=0.2, strict=0.85)
 
 
 @dataclass(frozen=True, slots=True)
 class Gist:
-    vector: Floats | None
     stems: frozenset[str]
     turns: frozenset[str]
     hour: float
 
     @classmethod
-    def of(cls, text: str, posted_at: datetime, meaning: bytes | None) -> "Gist":
+    def of(cls, text: str, posted_at: datetime) -> "Gist":
         words = _WORD.findall(clean(text).casefold())
-        vector = np.frombuffer(meaning, "<f2").astype(np.float32) if meaning else None
         return cls(
-            vector=None if vector is None else vector / max(float(np.linalg.norm(vector)), 1e-6),
             stems=frozenset(word[:_STEM_LENGTH] for word in words if not _COMMON.fullmatch(word)),
             turns=frozenset(filter(_TURNING.fullmatch, words)),
             hour=posted_at.timestamp() / 3_600,
         )
 
-
-class Member(NamedTuple):
-    gist: Gist
-    claim_id: int
-    judged: bool = False
-    """Whether a person has given its claim a verdict, or muted it."""
-    inherited: bool = False
-    """Whether it joined after that. It passes nothing on, or matches could drift."""
+    def can_repeat(self, other: "Gist") -> bool:
+        """A copy can gain or lose words. One that swaps a word, such as a name, is no copy."""
+        return self.turns == other.turns and (self.stems <= other.stems or self.stems > other.stems)
 
 
 class Match(NamedTuple):
@@ -91,40 +79,62 @@ class Match(NamedTuple):
     inherits: bool
 
 
-def find_claim(
-    new: Gist, members: Sequence[Member], thresholds: Thresholds = CHOSEN
-) -> Match | None:
-    """The claim that a new source joins. One that a person has judged takes only a strict match."""
-    members = [
-        each
-        for each in members
-        if abs(each.gist.hour - new.hour) * 3_600 <= HORIZON.total_seconds()
-    ]
-    if not members:
-        return None
-    gists = [each.gist for each in members]
-    words = np.array([_overlap(new.stems, each.stems) for each in gists])
-    meaning = np.full(len(gists), np.nan)
-    if new.vector is not None:
-        known = {at: each.vector for at, each in enumerate(gists) if each.vector is not None}
-        meaning[list(known)] = np.reshape(list(known.values()), (-1, len(new.vector))) @ new.vector
+class Neighborhood:
+    """Sources that can be compared, by their place in `gists`. Only settled ones can be joined."""
 
-    strict = np.where(meaning < _STRICT_MEANING, -1, words - thresholds.strict)
-    for at in np.argsort(-strict)[: np.count_nonzero(strict >= 0)]:
-        member = members[at]
-        if member.judged and not member.inherited and member.gist.turns == new.turns:
-            return Match(member.claim_id, inherits=True)
+    def __init__(self, gists: Sequence[Gist], thresholds: Thresholds = CHOSEN) -> None:
+        self._gists, self._thresholds = gists, thresholds
+        self._hours = np.array([each.hour for each in gists])
+        # One entry for each stem of each source: the source's place, and the stem's number.
+        numbers: dict[str, int] = {}
+        stems = [numbers.setdefault(stem, len(numbers)) for each in gists for stem in each.stems]
+        self._owners = np.repeat(np.arange(len(gists)), [len(each.stems) for each in gists])
+        self._stems = np.array(stems, np.intp)
+        self._numbers = numbers
+        self._stems_by_claim: defaultdict[int, set[str]] = defaultdict(set)
+        self._claims_with = np.zeros(len(numbers))
+        self._claim_ids = np.zeros(len(gists), np.int64)
+        self._open, self._passes_on = np.zeros((2, len(gists)), np.bool_)
 
-    hours = np.abs(np.array([each.hour for each in gists]) - new.hour)
-    delay = np.log1p(np.minimum(hours, _HOURS_THAT_COUNT))
-    # How far each pair lies above its threshold. Overlap spreads three times as wide as cosine.
-    margins = np.where(
-        np.isnan(meaning),
-        (words - 0.06 * delay - thresholds.words) / 3,
-        meaning + 0.05 * words - 0.04 * delay - thresholds.meaning,
-    )
-    is_open = [not each.judged for each in members]
-    return _best_claim(np.array([each.claim_id for each in members])[is_open], margins[is_open])
+    def settle(self, place: int, claim_id: int, judged: bool, inherited: bool) -> None:
+        """`judged` says that a person has given the claim a verdict, or muted it. A source that
+        joined after that has `inherited` it, and passes nothing on, or matches could drift."""
+        self._claim_ids[place] = claim_id
+        self._open[place], self._passes_on[place] = not judged, judged and not inherited
+        new = self._gists[place].stems - self._stems_by_claim[claim_id]
+        self._stems_by_claim[claim_id] |= new
+        self._claims_with[[self._numbers[stem] for stem in new]] += 1
+
+    def find_claim(self, place: int) -> Match | None:
+        """The claim that a source joins. One that a person has judged takes only a strict match."""
+        new, thresholds = self._gists[place], self._thresholds
+        hours = np.abs(self._hours - new.hour)
+        near = hours * 3_600 <= HORIZON.total_seconds()
+        own = np.isin(self._stems, [self._numbers[stem] for stem in new.stems])
+
+        if (judged := near & self._passes_on).any():
+            shares = self._overlap(place, own, np.ones(len(own)))
+            strict = np.flatnonzero(judged & (shares >= thresholds.strict))
+            for at in strict[np.argsort(-shares[strict])]:
+                if new.can_repeat(self._gists[at]):
+                    return Match(int(self._claim_ids[at]), inherits=True)
+
+        # Rarity is counted in claims. In threads, a flood of one claim would drown its own words.
+        rarity = np.log((len(self._stems_by_claim) + _UNSEEN_CLAIMS) / (self._claims_with + 1))
+        overlap = self._overlap(place, own, rarity[self._stems] ** 2)
+        overlap[self._total(own) < min(_FEWEST_SHARED, len(new.stems))] = 0
+        delay = np.log1p(np.minimum(hours, _HOURS_THAT_COUNT))
+        margins = overlap - _DELAY_WEIGHT * delay - thresholds.loose
+        return _best_claim(self._claim_ids[near & self._open], margins[near & self._open])
+
+    def _overlap(self, place: int, own: NDArray[np.bool_], weights: Floats) -> Floats:
+        """The cosine of each source's stems with those of the one whose entries `own` marks."""
+        totals = self._total(weights)
+        cosines: Floats = self._total(weights * own) / np.sqrt(totals * totals[place]).clip(1e-9)
+        return cosines
+
+    def _total(self, by_entry: Floats | NDArray[np.bool_]) -> Floats:
+        return np.bincount(self._owners, by_entry, len(self._gists)).astype(np.float64)
 
 
 def _best_claim(claim_ids: np.ndarray, margins: Floats) -> Match | None:
@@ -136,7 +146,3 @@ def _best_claim(claim_ids: np.ndarray, margins: Floats) -> Match | None:
     np.maximum.at(nearest, places, margins)
     fits = nearest + np.bincount(places, margins) / np.bincount(places)
     return Match(int(claims[fits.argmax()]), inherits=False) if fits.max() >= 0 else None
-
-
-def _overlap(one: frozenset[str], other: frozenset[str]) -> float:
-    return len(one & other) / math.sqrt(len(one) * len(other) or 1)

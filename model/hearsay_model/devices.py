@@ -1,8 +1,14 @@
-"""Where tensors live."""
+"""Where tensors live, and how a GPU is used."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import torch
 
 from hearsay_shared.errors import HearsayError
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 def pick_device(name: str) -> torch.device:
@@ -13,3 +19,22 @@ def pick_device(name: str) -> torch.device:
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise HearsayError(f"the device is set to {name}, but torch finds no such GPU")
     return device
+
+
+def precision_for(device: torch.device) -> torch.autocast:
+    """Half precision on a GPU, for the steps that can bear it."""
+    return torch.autocast(device.type, torch.half, enabled=device.type == "cuda")
+
+
+def in_parts_that_fit(run: Callable[[Sequence[T]], R], items: Sequence[T]) -> list[R]:
+    """Run a batch, halving it for as long as the GPU's memory runs out. Give each part's result."""
+    try:
+        return [run(items)]
+    except torch.OutOfMemoryError as error:
+        if len(items) == 1:
+            raise HearsayError(
+                "the GPU has too little free memory; free some, or set HEARSAY_DEVICE=cpu"
+            ) from error
+    # Not in the handler, where the traceback still holds the failed batch's tensors.
+    middle = len(items) // 2
+    return in_parts_that_fit(run, items[:middle]) + in_parts_that_fit(run, items[middle:])

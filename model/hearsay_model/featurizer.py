@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from cachetools import LRUCache, cached
 
 from hearsay_model.bundle import Bundle
 from hearsay_model.devices import pick_device
 from hearsay_model.encoder import Encoder
-from hearsay_model.legs import choose_legs
+from hearsay_model.legs import choose_legs, handcrafted
 from hearsay_model.legs.leg import Leg, Tools
 from hearsay_model.matrix import Features
 from hearsay_model.table import Table, specs_of
@@ -29,9 +30,10 @@ class Featurizer:
         self._legs = legs
         self._tools = tools
         # Apart, so that a flood of cheap replies cannot evict the costly sources.
-        self._sources: LRUCache[Post, Table] = LRUCache(CACHED_SOURCES)
-        self._replies: LRUCache[Post, Table] = LRUCache(CACHED_REPLIES)
+        self._sources: LRUCache[tuple[str, int], bytes] = LRUCache(CACHED_SOURCES)
+        self._replies: LRUCache[tuple[str, int], bytes] = LRUCache(CACHED_REPLIES)
         self._language_of = cached(LRUCache(CACHED_SOURCES))(language_of)
+        self._row_type = np.dtype([])
 
     @classmethod
     def for_bundle(cls, bundle: Bundle, device: str = "auto") -> "Featurizer":
@@ -53,20 +55,27 @@ class Featurizer:
             return []
         table = self._table(list(positions))
         return [
-            table.features(window, pick, self._language_of(window[0].text))
+            table.features(window, np.array(pick), self._language_of(window[0].text))
             for window, pick in zip(windows, picks, strict=True)
         ]
 
     def _table(self, posts: list[Post]) -> Table:
-        rows = [self._cache_for(post).get(post) for post in posts]
-        if new := [index for index, row in enumerate(rows) if row is None]:
+        caches = [self._sources if post.is_source else self._replies for post in posts]
+        keys = [(post.id, hash(post)) for post in posts]  # A post would outweigh its features.
+        rows = [cache.get(key, b"") for cache, key in zip(caches, keys, strict=True)]
+        if new := [index for index, row in enumerate(rows) if not row]:
             measured = Table.measure(self._legs, [posts[index] for index in new], self._tools)
-            for place, index in enumerate(new):
-                rows[index] = self._cache_for(posts[index])[posts[index]] = measured.take([place])
-        return Table.join([row for row in rows if row])
+            records = measured.as_records()
+            self._row_type = records.dtype
+            for index, record in zip(new, records.view(f"V{records.itemsize}"), strict=True):
+                rows[index] = caches[index][keys[index]] = bytes(record)
+        return Table.of_records(self._legs, np.frombuffer(b"".join(rows), self._row_type))
 
-    def _cache_for(self, post: Post) -> LRUCache[Post, Table]:
-        return self._sources if post.is_source else self._replies
+
+def load_dictionaries() -> None:
+    """Now, and not at the first post, which may be a live one."""
+    handcrafted.measure_texts([text := "A first post."])
+    language_of(text)
 
 
 def _layout(legs: Sequence[LegSpec]) -> list[tuple[str, int, list[str]]]:

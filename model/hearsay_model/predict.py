@@ -1,21 +1,24 @@
 """Scores with their explanations."""
 
-from collections.abc import Iterable, Sequence
-from itertools import repeat
+import math
+from collections.abc import Sequence
+from functools import partial
+from itertools import chain
 
 import torch
 from torch import Tensor
 
 from hearsay_model.batch import Batch
 from hearsay_model.bundle import Bundle
-from hearsay_model.devices import pick_device
+from hearsay_model.devices import in_parts_that_fit, pick_device, precision_for
 from hearsay_model.effects import run_with_effects
 from hearsay_model.matrix import Features
 from hearsay_model.weights import unpack
 from hearsay_shared.datasets.dataset import Veracity
-from hearsay_shared.scores import FeatureEffect, Head, LegEffect, LegSpec, PostEffect, Score, Tokens
+from hearsay_shared.scores import UNDETERMINED, FlatScore, Head, Score, Tokens
 
-BATCH_SIZE = 256
+_CPU_BATCH_SIZE = 128
+_GPU_BATCH_SIZE = 8_192
 
 
 class Predictor:
@@ -24,46 +27,47 @@ class Predictor:
     def __init__(self, bundle: Bundle, device: str = "auto") -> None:
         self._legs = bundle.settings.legs
         self._device = pick_device(device)
+        self._batch_size = _GPU_BATCH_SIZE if self._device.type == "cuda" else _CPU_BATCH_SIZE
         self.network = unpack(bundle)[0].to(self._device)
         self._info = bundle.info
         self._verdicts = bundle.settings.calibration.verdicts
 
     def predict(self, windows: Sequence[Features], head: Head = Head.RUMOR) -> list[Score]:
         """One score for each window, in order. The rest of the batch doesn't affect it."""
+        return [each.unfold(self._legs) for each in self.predict_flat(windows, head)]
+
+    def predict_flat(self, windows: Sequence[Features], head: Head = Head.RUMOR) -> list[FlatScore]:
         by_length = sorted(range(len(windows)), key=lambda index: len(windows[index].post_ids))
-        scores: dict[int, Score] = {}
-        for start in range(0, len(by_length), BATCH_SIZE):
-            chosen = by_length[start : start + BATCH_SIZE]
-            batch = [windows[index] for index in chosen]
-            scores.update(zip(chosen, self._predict(batch, head), strict=True))
+        scores: dict[int, FlatScore] = {}
+        for start in range(0, len(by_length), self._batch_size):
+            chosen = by_length[start : start + self._batch_size]
+            parts = in_parts_that_fit(partial(self._predict, head), [windows[i] for i in chosen])
+            scores.update(zip(chosen, chain.from_iterable(parts), strict=True))
         return [scores[index] for index in range(len(windows))]
 
-    def _predict(self, windows: Sequence[Features], head: Head) -> list[Score]:
+    def _predict(self, head: Head, windows: Sequence[Features]) -> list[FlatScore]:
         batch = Batch.of(windows, self._device)
-        output, (baselines, effects) = run_with_effects(self.network, batch, head)
+        with precision_for(self._device):
+            output, (baselines, effects) = run_with_effects(self.network, batch, head)
 
         by_row = torch.stack([cells.sum(1) for cells in effects.values()], dim=1)
         by_post = batch.pad(*batch.split(by_row))
         leg_attention, leg_effects = output.leg_attention.tolist(), by_post.sum(1).tolist()
         post_effects = by_post.sum(2).tolist()
-        over_posts = [
-            output.token_attention[leg.name] for leg in self._legs if leg.tokens is Tokens.POSTS
-        ]
-        post_attention: Sequence[Iterable[float | None]] = (
+        over_posts = [output.token_attention[name] for name in self._over(Tokens.POSTS)]
+        post_attention = (
             torch.stack(over_posts).mean(0).tolist()
             if over_posts
-            else [repeat(None)] * len(windows)
+            else [[math.nan] * by_post.shape[1]] * len(windows)
         )
-        features = [
-            _feature_effects(leg, batch, output.token_attention[leg.name], effects[leg.name])
-            for leg in self._legs
-            if leg.tokens is Tokens.FEATURES
-        ]
+        values, reply_means, attention, feature_effects = self._features(
+            batch, output.token_attention, effects
+        )
         p_rumor = output.rumor.double().sigmoid().tolist()
         veracity = output.veracity.double().softmax(-1).tolist()
         baseline = baselines.tolist()
         return [
-            Score(
+            FlatScore(
                 p_rumor=p_rumor[row],
                 p_true=veracity[row][0],
                 p_false=veracity[row][1],
@@ -71,41 +75,44 @@ class Predictor:
                 veracity=self._verdict(p_rumor[row], veracity[row], window.language),
                 language=window.language,
                 baseline=baseline[row],
-                legs=list(map(LegEffect, effects, leg_attention[row], leg_effects[row])),
-                features=[feature for leg in features for feature in leg[row]],
-                posts=list(
-                    map(PostEffect, window.post_ids, post_attention[row], post_effects[row])
-                ),
+                leg_attention=leg_attention[row],
+                leg_effects=leg_effects[row],
+                feature_values=values[row],
+                feature_reply_means=reply_means[row],
+                feature_attention=attention[row],
+                feature_effects=feature_effects[row],
+                post_ids=window.post_ids,
+                post_attention=post_attention[row][: len(window.post_ids)],
+                post_effects=post_effects[row][: len(window.post_ids)],
             )
             for row, window in enumerate(windows)
         ]
 
-    def _verdict(self, p_rumor: float, chances: list[float], language: str) -> Veracity | None:
+    def _features(
+        self, batch: Batch, attention: dict[str, Tensor], effects: dict[str, Tensor]
+    ) -> list[list[list[float]]]:
+        """[window][feature] of the source's values, the replies' means, attention and effects."""
+        if not (legs := self._over(Tokens.FEATURES)):
+            return [[[]] * len(batch.posts)] * 4
+        values, known, cells, shares = (
+            torch.cat([by_leg[name] for name in legs], dim=1)
+            for by_leg in (batch.values, batch.known, effects, attention)
+        )
+        sources = len(batch.posts)
+        return [
+            values[:sources].where(known[:sources], math.nan).tolist(),
+            (batch.sum_replies(values * known) / batch.sum_replies(known.float())).tolist(),
+            shares.tolist(),
+            (cells[:sources] + batch.sum_replies(cells)).tolist(),
+        ]
+
+    def _over(self, tokens: Tokens) -> list[str]:
+        return [leg.name for leg in self._legs if leg.tokens is tokens]
+
+    def _verdict(self, p_rumor: float, chances: list[float], language: str) -> str:
         """Only a likely rumor can have one."""
         if self._info.alerts_on(p_rumor, language):
             for veracity, chance in zip(Veracity, chances, strict=True):
                 if veracity in self._verdicts and chance >= self._verdicts[veracity]:
                     return veracity
-        return None
-
-
-def _feature_effects(
-    leg: LegSpec, batch: Batch, attention: Tensor, effects: Tensor
-) -> list[list[FeatureEffect]]:
-    values, known, effects = (
-        batch.pad(*batch.split(rows))
-        for rows in (batch.values[leg.name], batch.known[leg.name], effects)
-    )
-    replies = known[:, 1:].sum(1)
-    source_values = _or_none(values[:, 0], known[:, 0])
-    reply_means = _or_none((values[:, 1:] * known[:, 1:]).sum(1) / replies, replies > 0)
-    names = [feature.name for feature in leg.features]
-    rows = zip(source_values, reply_means, attention.tolist(), effects.sum(1).tolist(), strict=True)
-    return [list(map(FeatureEffect, repeat(leg.name), names, *row)) for row in rows]
-
-
-def _or_none(values: Tensor, known: Tensor) -> list[list[float | None]]:
-    cells = values.cpu().numpy().astype(object)
-    cells[~known.cpu().numpy()] = None
-    rows: list[list[float | None]] = cells.tolist()
-    return rows
+        return UNDETERMINED

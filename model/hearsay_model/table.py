@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from hearsay_model.legs.leg import Leg, Tools
 from hearsay_model.matrix import Features, Matrix, Rows
 from hearsay_shared.errors import HearsayError
@@ -31,8 +34,20 @@ class Table:
         columns = {leg.name: [part.matrices[leg.name] for part in parts] for leg in legs}
         return cls(legs, {name: Matrix.join(matrices) for name, matrices in columns.items()})
 
-    def take(self, rows: Rows) -> "Table":
-        return Table(self.legs, {name: each.take(rows) for name, each in self.matrices.items()})
+    @classmethod
+    def of_records(cls, legs: Sequence[Leg], records: NDArray[np.void]) -> "Table":
+        matrices = {}
+        for leg in legs:
+            missing = np.isnan(values := np.array(records[leg.name]))
+            values[missing] = 0
+            matrices[leg.name] = Matrix(values, missing)
+        return cls(legs, matrices)
+
+    def as_records(self) -> NDArray[np.void]:
+        """One for each post, with a field for each leg and NaN for a missing value."""
+        parts = {name: np.where(m.missing, np.nan, m.values) for name, m in self.matrices.items()}
+        fields = [(name, part.dtype, part.shape[1:]) for name, part in parts.items()]
+        return np.rec.fromarrays(list(parts.values()), np.dtype(fields)).view(np.ndarray)
 
     def features(self, window: Window, rows: Rows, language: str) -> Features:
         """`rows` says where the window's posts are."""

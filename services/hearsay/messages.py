@@ -1,5 +1,6 @@
 """What passes between the stages. On Kafka each is JSON with a `type` and a `version`."""
 
+from collections.abc import Iterable
 from types import UnionType
 from typing import Annotated, Literal, TypeVar
 
@@ -74,6 +75,10 @@ def message_of(change: Change, origin: Origin, bulk: bool = False) -> ChangeMess
     if isinstance(change, Repost):
         return RepostMessage(repost=change)
     return DeletionMessage(deletion=change)
+
+
+def is_bulk(messages: Iterable[ChangeMessage]) -> bool:
+    return any(isinstance(each, PostMessage) and each.bulk for each in messages)
 
 
 class Revision(Struct, frozen=True):

@@ -17,6 +17,7 @@ from hearsay_shared.errors import HearsayError
 STUCK_SECONDS = 60
 
 _HANDLED = Counter("hearsay_handled", "Messages that a stage has handled.", ["stage"])
+_CPU = Counter("hearsay_cpu_seconds", "Processor time that a stage has used.", ["stage"])
 _LATENCY = Histogram(
     "hearsay_score_latency_seconds",
     "From the aggregator to a stored score.",
@@ -30,6 +31,7 @@ DELIVERIES = Counter("hearsay_deliveries", "Attempts to send a message.", ["chan
 @dataclass
 class Sample:
     handled: int = 0
+    cpu_seconds: float = 0
     lag: int | None = None
     latency_sum: float | None = None
     latency_max: float | None = None
@@ -56,6 +58,20 @@ def count(stage: str, handled: int, latencies: Sequence[float] = ()) -> None:
         if latencies:
             sample.latency_sum = (sample.latency_sum or 0) + sum(latencies)
             sample.latency_max = max(sample.latency_max or 0, *latencies)
+
+
+def spend(stage: str, cpu_seconds: float) -> None:
+    _CPU.labels(stage).inc(cpu_seconds)
+    with _lock:
+        _samples[stage].cpu_seconds += cpu_seconds
+
+
+@contextmanager
+def working(stage: str) -> Iterator[None]:
+    """Count this process's processor time, in all its threads, as the stage's."""
+    started = time.process_time()
+    yield
+    spend(stage, time.process_time() - started)
 
 
 def take_samples() -> defaultdict[str, Sample]:

@@ -4,8 +4,9 @@ An `effect` is signed, in log-odds of rumor. An `attention` is a share from 0 to
 """
 
 import hashlib
+import math
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 
 from msgspec import Struct
@@ -156,6 +157,60 @@ class Score(Struct, frozen=True):
     def leaning(self) -> Veracity:
         """The likeliest veracity, which is no verdict."""
         return list(Veracity)[self.chances.index(max(self.chances))]
+
+
+class FlatScore(Struct, frozen=True, gc=False):
+    """A `Score` as it is stored, with a list for each field and no object for each part.
+
+    The legs and the features are in the model's order. NaN can stand for None.
+    """
+
+    p_rumor: float
+    p_true: float
+    p_false: float
+    p_unverified: float
+    veracity: str
+    language: str
+    baseline: float
+    leg_attention: list[float]
+    leg_effects: list[float]
+    feature_values: list[float | None]
+    feature_reply_means: list[float | None]
+    feature_attention: list[float]
+    feature_effects: list[float]
+    post_ids: Sequence[str]
+    post_attention: list[float | None]
+    post_effects: list[float]
+
+    def unfold(self, legs: Sequence[LegSpec]) -> Score:
+        features = map(
+            FeatureEffect,
+            [leg.name for leg in legs for _ in leg.features],
+            [feature.name for leg in legs for feature in leg.features],
+            _known(self.feature_values),
+            _known(self.feature_reply_means),
+            self.feature_attention,
+            self.feature_effects,
+        )
+        names = [leg.name for leg in legs]
+        return Score(
+            p_rumor=self.p_rumor,
+            p_true=self.p_true,
+            p_false=self.p_false,
+            p_unverified=self.p_unverified,
+            veracity=None if self.veracity == UNDETERMINED else Veracity(self.veracity),
+            language=self.language,
+            baseline=self.baseline,
+            legs=list(map(LegEffect, names, self.leg_attention, self.leg_effects)),
+            features=list(features),
+            posts=list(
+                map(PostEffect, self.post_ids, _known(self.post_attention), self.post_effects)
+            ),
+        )
+
+
+def _known(values: Iterable[float | None]) -> list[float | None]:
+    return [None if value is None or math.isnan(value) else value for value in values]
 
 
 class WordEffect(Struct, frozen=True):

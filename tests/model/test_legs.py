@@ -1,4 +1,5 @@
 import math
+import re
 import socket
 
 import numpy as np
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 
 import invented
 from hearsay_model.legs import cues, handcrafted, user
+from hearsay_model.text.complexity import syllables
 from hearsay_model.text.words import clean
 from hearsay_shared.posts import Author, storable
 
@@ -37,6 +39,18 @@ def test_tags_are_counted():
     assert {tag: found[f"pos_{tag}"] for tag in tags} == tags
 
 
+def test_a_post_is_measured_the_same_beside_others():
+    posts = [invented.post("t", text=each) for each in ("that is all", "the end", "", "#Half a #")]
+    together = handcrafted.measure(posts, None)
+    for row, post in enumerate(posts):
+        assert np.array_equal(together.values[row], handcrafted.measure([post], None).values[0])
+
+
+def test_numbers_and_contractions_are_single_tokens():
+    found = style("They don't know of 1,200 well-known cases at 10:30...")
+    assert (found["pos_CD"], found["honore"]) == (2, pytest.approx(100 * math.log(7) * 8))
+
+
 def test_richness_and_readability_follow_their_formulas():
     found = style("the cat saw the dog")
     assert found["type_token_ratio"] == pytest.approx(4 / 5)
@@ -45,6 +59,28 @@ def test_richness_and_readability_follow_their_formulas():
     assert found["honore"] == pytest.approx(100 * math.log(5) / (1 - 3 / 5))
     assert found["ari"] == pytest.approx(4.71 * 3 + 0.5 * 5 - 21.43, abs=0.05)
     assert found["flesch_kincaid"] == pytest.approx(0.39 * 5 + 11.8 - 15.59)
+
+
+def test_sentences_and_syllables_are_counted():
+    one, two = (style(f"the cat saw a dog{mark} the dog saw a cat")["ari"] for mark in ",.")
+    assert one - two == pytest.approx(0.5 * 5)
+    words = {"the": 1, "made": 1, "whale": 1, "killed": 1, "table": 2, "wanted": 2, "sources": 2}
+    assert {word: syllables(word) for word in words} == words
+
+
+def test_a_capital_makes_a_name_only_inside_the_text():
+    assert (style("Evacuated now")["pos_NNP"], style("now Evacuated")["pos_NNP"]) == (0, 1)
+
+
+_CUE_WORDS = [word for each in cues._WORDS.values() for word in re.findall(r"[a-z']+", each)]
+
+
+@given(st.lists(st.sampled_from([*_CUE_WORDS, *["12", " ", " ", "(", "-"] * 60]), max_size=12))
+@example(["(word", " ", "is", " ", "they", " ", "may", " ", "have", " ", "over", " ", "12"])
+def test_the_cues_shortcut_finds_what_a_whole_search_does(parts):
+    text = clean("".join(parts))
+    found = list(measured(cues, invented.post("t", text=text)).values())
+    assert found[: len(cues._WORDS)] == [bool(each.search(text)) for each in cues._WORD_PATTERNS]
 
 
 def test_honore_is_defined_when_no_word_repeats():

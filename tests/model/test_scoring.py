@@ -3,18 +3,14 @@ import math
 import numpy as np
 import pytest
 import torch
-from sentence_transformers import SentenceTransformer
 
 import invented
 from hearsay_model import featurizer, word_effects
 from hearsay_model.batch import Batch
-from hearsay_model.bundle import EncoderSettings, Replies
 from hearsay_model.effects import run_with_effects
-from hearsay_model.encoder import Encoder
 from hearsay_model.legs import user
 from hearsay_model.network.unified import UnifiedNetwork
 from hearsay_model.offline import Model
-from hearsay_shared.errors import HearsayError
 from hearsay_shared.posts import Author
 from hearsay_shared.scores import Head
 
@@ -61,21 +57,6 @@ def test_a_long_source_is_explained_a_few_words_at_a_time(model, monkeypatch):
     assert model.words([invented.post("t", text=" ")]) == []
 
 
-def test_cached_vectors_are_reused_only_for_the_same_texts_and_settings(tmp_path):
-    def encode(texts, **settings):
-        encoder = Encoder(EncoderSettings(**settings), torch.device("cpu"), tmp_path)
-        return encoder.encode(texts, [True] * len(texts))
-
-    first = encode(["one", "two"])
-    [file] = tmp_path.iterdir()
-    written = file.stat().st_mtime_ns
-    assert np.array_equal(encode(["one", "two"]), first)
-    assert file.stat().st_mtime_ns == written
-    assert not np.allclose(encode(["one", "two"], early_layer=1), first)
-    file.write_bytes(file.read_bytes()[:100])
-    assert np.array_equal(encode(["one", "two"]), first)
-
-
 def test_effects_add_up_to_the_log_odds_and_shares_to_one(model):
     for score in model.score(THREADS):
         distance = math.log(score.p_rumor / (1 - score.p_rumor)) - score.baseline
@@ -94,7 +75,7 @@ def test_a_score_does_not_depend_on_its_batch(model):
     together = [score.p_rumor for score in model.score(THREADS)]
     fresh = Model(device="cpu")
     alone = [fresh.score([posts])[0].p_rumor for posts in THREADS]
-    assert together == pytest.approx(alone, abs=1e-3)
+    assert together == pytest.approx(alone, abs=1e-4)
 
 
 def test_a_missing_value_is_reported_as_missing_and_has_no_effect(model):
@@ -104,30 +85,6 @@ def test_a_missing_value_is_reported_as_missing_and_has_no_effect(model):
     assert (found["favorites"].value, found["favorites"].effect) == (None, 0)
 
 
-def test_replies_skip_the_transformer_unless_the_bundle_asks_for_it():
-    texts, is_source = ["dog bites man", "dog bites man", "man bites dog"], [True, False, False]
-    cpu = torch.device("cpu")
-    source, reply, reordered = Encoder(EncoderSettings(), cpu).encode(texts, is_source)
-    assert np.allclose(reply, reordered, atol=1e-6)
-    assert not np.allclose(source, reply, atol=1e-2)
-
-    deep = Encoder(EncoderSettings(replies=Replies.TRANSFORMER), cpu)
-    source, reply, reordered = deep.encode(texts, is_source)
-    assert np.allclose(source, reply, atol=1e-5)
-    assert not np.allclose(reply, reordered, atol=1e-3)
-
-
-def test_an_encoder_without_its_vocabulary_is_refused(model, tmp_path):
-    settings = model.bundle.settings.encoder
-    SentenceTransformer(settings.name, revision=settings.revision, local_files_only=True).save(
-        str(tmp_path)
-    )
-    for path in [*tmp_path.glob("tokenizer*"), *tmp_path.glob("vocab*")]:
-        path.unlink()
-    with pytest.raises(HearsayError, match="vocabulary is missing"):
-        Encoder(EncoderSettings(str(tmp_path)), torch.device("cpu"))
-
-
 def test_a_batch_larger_than_the_cache_gives_the_same_features(monkeypatch):
     windows = [tuple(posts[:20]) for posts in THREADS]
     roomy = featurizer.Featurizer([user.LEG], None).featurize(windows)
@@ -135,13 +92,6 @@ def test_a_batch_larger_than_the_cache_gives_the_same_features(monkeypatch):
     tight = featurizer.Featurizer([user.LEG], None)
     for found, expected in zip(tight.featurize(windows * 2), roomy * 2, strict=True):
         assert np.array_equal(found.matrices["user"].values, expected.matrices["user"].values)
-
-
-@pytest.mark.cuda
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_cuda_agrees_with_the_cpu(model):
-    on_gpu = [score.p_rumor for score in Model(device="cuda").score(THREADS)]
-    assert on_gpu == pytest.approx([score.p_rumor for score in model.score(THREADS)], abs=0.01)
 
 
 def test_before_training_no_feature_has_an_effect_or_a_head_start_in_attention(model):

@@ -4,7 +4,6 @@ import json
 from datetime import timedelta
 
 import pytest
-from msgspec.structs import replace
 
 from deployments import messages
 from hearsay.alerts.channels import open_channels
@@ -76,6 +75,12 @@ def test_two_hundred_threads_of_one_claim_make_an_alert_and_one_word_of_growth(d
     assert found[1]["data"]["items"][0]["claim_threads"] == 61
     assert database.rows("SELECT threads, text FROM claims") == [(200, RUMOR)]
     assert about(feed(post("other", text=OTHERS[0]), post("calm", text=CHATTER))) == ["other"]
+
+
+def test_a_flood_of_one_claim_does_not_shut_out_its_other_wordings(database, feed):
+    feed(*(post(f"t{number}", text=RUMOR) for number in range(300)))
+    assert feed(post("reworded", text=SAME)) == []
+    assert database.rows("SELECT threads FROM claims") == [(301,)]
 
 
 def test_the_same_words_days_later_or_in_a_replay_are_another_claim(database, feed):
@@ -193,7 +198,14 @@ def test_a_replay_and_the_demo_notify_only_when_asked(
     assert len(receiver.requests) == 2
 
 
-def test_without_vectors_words_still_group(database, feed, monkeypatch):
-    monkeypatch.setattr("hearsay.stages.scorer.meaning_of", lambda *_: None)
-    threads = [post(f"t{n}", text=text) for n, text in enumerate([RUMOR, SAME, OTHERS[0]])]
-    assert about(feed(*threads, replace(threads[0], id="t3", thread_id="t3"))) == ["t0", "t2"]
+def test_rumors_that_share_only_their_style_or_one_word_stay_apart(feed):
+    texts = [RUMOR, SAME, *OTHERS, "BREAKING: Harbor reportedly sold, sources say"]
+    threads = [post(f"t{number}", text=text) for number, text in enumerate(texts)]
+    assert about(feed(*threads)) == ["t0", "t2", "t3", "t4", "t5", "t6"]
+
+
+def test_a_long_post_with_one_name_changed_inherits_nothing(hearsay, database, feed):
+    long = f"{RUMOR}. Ferries stop, roads close, schools empty and hospitals fill in Aldmere"
+    feed(post("a", text=long))
+    hearsay("claims", "mute", 1)
+    assert about(feed(post("other", text=long.replace("Aldmere", "Corvane")))) == ["other"]

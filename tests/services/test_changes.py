@@ -120,9 +120,9 @@ def test_forgetting_a_source_takes_its_scores_and_its_claim(hearsay, database, t
         "unknown: nothing was stored. Any later copy will be refused.",
     ]
     assert "explosion" not in everything(database)
-    for table in ("scores", "claims", "alert_meanings", "due_threads"):
+    for table in ("scores", "claims", "due_threads"):
         assert database.rows(f"SELECT * FROM {table}") == []
-    assert database.rows("SELECT status FROM alerts") == [("deleted",)]
+    assert database.rows("SELECT status, source_posted_at FROM alerts") == [("deleted", None)]
     assert hearsay("explain", "s1").failed_with("was deleted")
     assert hearsay("forget").failed_with("name a post")
     assert hearsay("forget", "@ada").failed_with("use --author")

@@ -19,6 +19,7 @@ from hearsay.runners.kafka.publisher import Publisher
 from hearsay.runners.kafka.topics import Topics, open_admin
 from hearsay.stages.names import PIPELINE, Stage
 from hearsay.store.workers import Worker, record_heartbeat
+from hearsay_shared.posts import posting_order
 from stack.broker import broker, free_port
 
 
@@ -107,6 +108,29 @@ def test_a_failed_write_ends_the_worker_and_commits_nothing(system, stage, table
     query = "SELECT post_count FROM score_history WHERE thread_id = :id ORDER BY 1"
     eventually(lambda: system.rows(query, id=thread_id) == [(1,), (2,), (3,)])
     assert system.rows("SELECT * FROM dead_letters WHERE payload LIKE '%fails-in%'") == []
+
+
+def test_two_copies_of_each_worker_share_the_partitions_and_give_the_same_scores(
+    new_database_url, kafka_address, tmp_path
+):
+    def shares(admin, stage):
+        [group] = admin.describe_groups([topics.group(stage)]).values()
+        assigned = (member["member_assignment"] or {} for member in group["members"])
+        held = (each.get("assigned_partitions", []) for each in assigned)
+        return sorted(sum(len(topic["partitions"]) for topic in each) for each in held)
+
+    threads = [invented.thread(f"t{number}", 1 + number % 9, number % 2) for number in range(60)]
+    posts = sorted((post for each in threads for post in each), key=posting_order)
+    history = "SELECT thread_id || '/' || post_count, p_rumor FROM score_history"
+    with deploy(new_database_url(), tmp_path) as embedded:
+        embedded.deliver(posts)
+        expected = dict(embedded.rows(history))
+    with deploy(new_database_url(), tmp_path, kafka_address, PIPELINE * 2) as system:
+        with open_admin(topics := Topics.of(system.settings)) as admin:
+            eventually(lambda: [shares(admin, stage) for stage in PIPELINE] == [[3, 3]] * 3)
+        system.deliver(posts)
+        assert set(partitions_by_key(topics, Stage.SCORER).values()) == set(range(6))
+        assert dict(system.rows(history)) == pytest.approx(expected, abs=1e-4)
 
 
 def test_workers_outlast_a_restart_of_the_broker(java, new_database_url, tmp_path):

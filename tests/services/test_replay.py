@@ -28,8 +28,8 @@ def test_speed_divides_the_original_gaps_and_long_waits_are_broken_up():
 
 
 def test_full_speed_never_waits():
-    batches = list(paced(messages(invented.thread("t", 2_001)), None, sleep=pytest.fail))
-    assert list(map(len, batches)) == [2_000, 1]
+    batches = list(paced(messages(invented.thread("t", 5_001)), None, sleep=pytest.fail))
+    assert list(map(len, batches)) == [5_000, 1]
 
 
 def test_a_paced_replay_of_one_event_stores_only_that_event(hearsay, database, pheme):

@@ -90,7 +90,8 @@ CREATE TABLE models (
     info jsonb NOT NULL
 );
 
--- The leg and feature arrays follow the order of the model's row.
+-- The leg and feature arrays follow the order of the model's row. Compressing floats would be slow
+-- and gain little, so a row stays whole.
 CREATE TABLE scores (
     thread_id text NOT NULL REFERENCES threads,
     revision integer NOT NULL,
@@ -114,7 +115,7 @@ CREATE TABLE scores (
     post_effects real[] NOT NULL,
     scored_at timestamptz NOT NULL,
     PRIMARY KEY (thread_id, revision, model_version)
-);
+) WITH (toast_tuple_target = 8160);
 
 CREATE TABLE latest_scores (
     thread_id text PRIMARY KEY,
@@ -145,17 +146,12 @@ CREATE TABLE alerts (
     model_version text NOT NULL REFERENCES models,
     retracted_at timestamptz,
     inherited boolean NOT NULL DEFAULT false,
-    rescored boolean NOT NULL DEFAULT false
+    rescored boolean NOT NULL DEFAULT false,
+    source_posted_at timestamptz
 );
 CREATE INDEX alerts_claim_id ON alerts (claim_id, alert_id);
 CREATE INDEX alerts_raised_at ON alerts (raised_at);
-
-CREATE TABLE alert_meanings (
-    thread_id text PRIMARY KEY REFERENCES alerts (thread_id),
-    posted_at timestamptz NOT NULL,
-    meaning bytea
-);
-CREATE INDEX alert_meanings_posted_at ON alert_meanings (posted_at);
+CREATE INDEX alerts_source_posted_at ON alerts (source_posted_at);
 
 -- The alerter's queue: alerts that are new, or whose status or reach has changed.
 CREATE TABLE alert_changes (
@@ -266,6 +262,7 @@ CREATE TABLE pipeline_samples (
     lag bigint,
     latency_sum double precision,
     latency_max double precision,
+    cpu_seconds double precision NOT NULL DEFAULT 0,
     PRIMARY KEY (sampled_at, stage)
 );
 """

@@ -63,7 +63,7 @@ def reproduce(
     if not (has_table_2 or has_table_3):
         return None
     progress.step("Loading the paper's encoder")
-    settings = EncoderSettings(encoder, replies=Replies.TRANSFORMER, early_layer=None, prompt="")
+    settings = EncoderSettings(encoder, replies=Replies.TRANSFORMER, layers=None)
     tools = Tools(Encoder(settings, pick_device(plan.device), plan.cache))
     recipe = replace(RECIPE, epochs=plan.epochs or RECIPE.epochs)
 

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import chain
 
 from hearsay_model.legs.leg import Leg, Tools
 from hearsay_model.matrix import Matrix
-from hearsay_model.text.words import clean
+from hearsay_model.text.words import CACHED_WORDS, clean
 from hearsay_shared.posts import Post
 from hearsay_shared.scores import Feature, Tokens, Unit
 
@@ -56,21 +58,29 @@ _MARKS = {
 _LINK = re.compile(r"https?://", re.IGNORECASE)
 
 FEATURES = (*_WORDS, *_MARKS, Feature("link", "has a link or a picture", Unit.FLAG))
+_MARK_PATTERNS = [re.compile(mark) for mark in _MARKS.values()]
 # In the lists above, "_" stands for a space.
 _WORD_PATTERNS = [
     re.compile(rf"\b(?:{'|'.join(words.split()).replace('_', ' ')})\b") for words in _WORDS.values()
 ]
-_MARK_PATTERNS = [re.compile(mark) for mark in _MARKS.values()]
+_FIRST_WORDS = [re.sub(r"_\S+", "", words).split() for words in _WORDS.values()]
+_OPENERS = [re.compile(rf"\b(?:{'|'.join(words)})\b") for words in _FIRST_WORDS]
+
+
+@lru_cache(maxsize=CACHED_WORDS)
+def _opened_by(word: str) -> tuple[int, ...]:
+    """The lists with a phrase that can start in this word. Only those need a search of the text."""
+    return tuple(place for place, opener in enumerate(_OPENERS) if opener.search(word))
 
 
 def _row(text: str) -> list[bool]:
     cleaned = clean(text)
     lower = cleaned.lower()
-    return [
-        *(bool(pattern.search(lower)) for pattern in _WORD_PATTERNS),
-        *(bool(pattern.search(cleaned)) for pattern in _MARK_PATTERNS),
-        bool(_LINK.search(text)),
-    ]
+    words = [False] * len(_WORDS)
+    for place in set(chain.from_iterable(map(_opened_by, lower.split()))):
+        words[place] = bool(_WORD_PATTERNS[place].search(lower))
+    marks = [bool(pattern.search(cleaned)) for pattern in _MARK_PATTERNS]
+    return [*words, *marks, bool(_LINK.search(text))]
 
 
 def measure(posts: Sequence[Post], _tools: Tools) -> Matrix:

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from hearsay_model.legs.leg import Leg, Tools
 from hearsay_model.matrix import Matrix
-from hearsay_model.text.complexity import readability, richness
-from hearsay_model.text.lexicons import norms, sentiment
+from hearsay_model.text.complexity import readability, richness, words_per_sentence
+from hearsay_model.text.lexicons import NORMS
 from hearsay_model.text.tags import TAGS, count_tags
-from hearsay_model.text.words import clean, tokenize, words_of
+from hearsay_model.text.tokens import TokenTable
+from hearsay_model.text.words import clean
 from hearsay_shared.posts import Post
 from hearsay_shared.scores import Feature, Tokens, Unit
 
@@ -27,21 +30,22 @@ FEATURES = (
 )
 
 
-def _row(text: str) -> list[float | None]:
-    cleaned = clean(text)
-    tokens = tokenize(cleaned)
-    words = words_of(tokens)
-    return [
-        *count_tags(tokens),
-        sentiment(words),
-        *norms(words),
-        *richness(words),
-        *readability(cleaned, words),
+def measure_texts(texts: Sequence[str]) -> Matrix:
+    cleaned = list(map(clean, texts))
+    tokens = TokenTable.of(cleaned)
+    sentence_length = np.array(list(map(words_per_sentence, cleaned, tokens.words)))
+    columns = [
+        count_tags(tokens.records["tag"].astype(np.intp), tokens.owners, len(texts)),
+        tokens.mean("polarity"),
+        *(tokens.mean(norm, over="rated") for norm in NORMS),
+        np.array(list(map(richness, tokens.words)), np.float64),
+        *readability(sentence_length, tokens.mean("letters"), tokens.mean("syllables")),
     ]
+    return Matrix.of(np.column_stack(columns))
 
 
 def measure(posts: Sequence[Post], _tools: Tools) -> Matrix:
-    return Matrix.of([_row(post.text) for post in posts])
+    return measure_texts([post.text for post in posts])
 
 
 LEG = Leg("handcrafted", "how they are written", Tokens.FEATURES, measure, FEATURES)

@@ -6,7 +6,6 @@ tokens that those weights mix. `prior` is added to the attention logits; -inf hi
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 
 class SelfAttention(nn.Module):
@@ -27,7 +26,9 @@ class SelfAttention(nn.Module):
             part.unflatten(-1, (self.heads, -1)).transpose(1, 2)
             for part in (query, key, self.value(content))
         )
-        mixed = functional.scaled_dot_product_attention(query, key, value, prior[:, None, None])
+        # torch's fused attention would also work out the steering's gradients, which effects skip.
+        logits = (query * query.shape[-1] ** -0.5) @ key.mT + prior[:, None, None]
+        mixed = logits.softmax(-1) @ value
         content = content + self.merge(mixed.transpose(1, 2).flatten(2))
         return torch.add(content, self.contract(torch.sigmoid(gate) * self.expand(content)))
 

@@ -59,7 +59,7 @@ class FeatureTokens(nn.Module):
         self.identity = nn.Parameter(torch.randn(columns, width))
 
     def forward(self, scaled: Tensor, batch: Batch) -> TokenBatch:
-        padded, count = batch.pad(*batch.split(scaled)), batch.posts[:, 1:].sum(1, keepdim=True)
-        source, replies = padded[:, 0], padded[:, 1:].sum(1) / (count + _AVERAGE_REPLIES)
+        source, count = batch.split(scaled)[0], batch.posts[:, 1:].sum(1, keepdim=True)
+        replies = batch.sum_replies(scaled) / (count + _AVERAGE_REPLIES)
         content = source[..., None] * self.source + replies[..., None] * self.replies
         return TokenBatch(content, self.identity, torch.zeros_like(source))

@@ -1,6 +1,5 @@
-"""Measures that average a rating of each word: sentiment and psycholinguistic norms."""
+"""Ratings of words: sentiment and psycholinguistic norms."""
 
-import csv
 import gzip
 from functools import cache
 from pathlib import Path
@@ -11,19 +10,15 @@ NORMS = ("familiarity", "concreteness", "imageability", "age_of_acquisition")
 NORMS_FILE = Path(__file__).with_name("predicted_norms.csv.gz")
 
 
-def sentiment(words: list[str]) -> float | None:
-    """The mean polarity of the words in VADER's lexicon, from -4 to 4. Others count as 0."""
-    polarities = _polarities()
-    return sum(polarities.get(word, 0.0) for word in words) / len(words) if words else None
+def polarity_of(word: str) -> float:
+    """From -4 to 4, by VADER's lexicon. A word that it lacks counts as 0."""
+    return _polarities().get(word, 0.0)
 
 
-def norms(words: list[str]) -> list[float | None]:
-    """The mean of each of NORMS over the words that the table has."""
-    table = _predicted_norms()
-    known = [table[word] for word in words if word in table]
-    if not known:
-        return [None] * len(NORMS)
-    return [sum(column) / len(known) for column in zip(*known, strict=True)]
+def norms_of(word: str) -> list[float]:
+    """Each of NORMS, or nothing if the table lacks the word."""
+    ratings = _predicted_norms().get(word)
+    return list(map(float, ratings.split(","))) if ratings else []
 
 
 @cache
@@ -32,7 +27,6 @@ def _polarities() -> dict[str, float]:
 
 
 @cache
-def _predicted_norms() -> dict[str, tuple[float, ...]]:
-    with gzip.open(NORMS_FILE, "rt", encoding="utf-8", newline="") as file:
-        _header, *rows = csv.reader(file)
-    return {word: tuple(map(float, ratings)) for word, *ratings in rows}
+def _predicted_norms() -> dict[str, str]:
+    _header, *lines = gzip.decompress(NORMS_FILE.read_bytes()).decode().splitlines()
+    return dict(line.split(",", 1) for line in lines)

@@ -18,9 +18,9 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.model_selection import KFold, cross_val_predict
 from textblob.en import lexicon
 
-from hearsay_model.bundle import EncoderSettings
 from hearsay_model.text.lexicons import NORMS, NORMS_FILE
 
+_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _COLUMNS = ("Familiarty.M", "Concreteness.M", "Imag.M", "AoA.M")  # As the file spells them.
 _WORD = re.compile(r"[a-z]+(?:'[a-z]+)?")
 _SCALE = (1, 7)
@@ -38,7 +38,7 @@ def read_ratings(path: Path) -> dict[str, list[float]]:
 
 def main(glasgow: Path) -> None:
     ratings = read_ratings(glasgow)
-    encoder = SentenceTransformer(EncoderSettings().name)
+    encoder = SentenceTransformer(_ENCODER)
     rated = encoder.encode(list(ratings), batch_size=256)
     targets = np.array(list(ratings.values()))
     center = targets.mean(axis=0)

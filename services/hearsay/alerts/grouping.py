@@ -8,7 +8,7 @@ from cachetools import LRUCache
 from hearsay.store import claims
 from hearsay.store.claims import Membership, Ungrouped
 from hearsay.store.database import Connection
-from hearsay_model.claims import HORIZON, Gist, Member, find_claim
+from hearsay_model.claims import HORIZON, Gist, Neighborhood
 from hearsay_shared.threads import CHARACTERS_READ
 
 MOST_NEIGHBORS = 3_000
@@ -27,17 +27,19 @@ class Grouper:
     def _group(self, connection: Connection, new: Sequence[Ungrouped]) -> None:
         near = claims.load_neighbors(connection, new, HORIZON, MOST_NEIGHBORS)
         gists = self._load(connection, [n.thread_id for n in near] + [n.thread_id for n in new])
-        members = [
-            Member(gists[each.thread_id], each.claim_id, each.judged, each.inherited)
-            for each in near
-            if each.thread_id in gists
-        ]
+        if not gists:
+            return
+        places = {key: place for place, key in enumerate(gists)}
+        neighborhood = Neighborhood(list(gists.values()))
+        for key, claim_id, judged, inherited in near:
+            if key in places:  # Unless it was deleted just now.
+                neighborhood.settle(places[key], claim_id, judged, inherited)
         assigned = []
         for each in new:
-            if gist := gists.get(each.thread_id):  # Unless it was deleted just now.
-                match = find_claim(gist, members)
+            if (place := places.get(each.thread_id)) is not None:
+                match = neighborhood.find_claim(place)
                 claim_id, inherits = match or (claims.open_claim(connection, each.live), False)
-                members.append(Member(gist, claim_id, inherits, inherits))
+                neighborhood.settle(place, claim_id, inherits, inherits)
                 assigned.append(Membership(each.thread_id, claim_id, inherits, inherits))
         claims.assign_claims(connection, assigned)
 

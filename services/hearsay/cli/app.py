@@ -1,5 +1,6 @@
 """The `hearsay` command."""
 
+import gc
 import io
 import logging
 import signal
@@ -63,6 +64,7 @@ app.command()(download.download)
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # Batches of posts would set off the collector all the time.
     # Leave by an exception, so that the embedded database is released.
     signal.signal(signal.SIGTERM, _exit)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A post can hold what the locale cannot show.

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from hearsay_shared.errors import DeadLetter, HearsayError
+from hearsay_shared.errors import HearsayError
 from hearsay_shared.scores import Head
 
 
@@ -19,14 +19,14 @@ def check(
 ) -> None:
     """Fetch one conversation from Bluesky or X, score it, and explain it."""
     from hearsay.cli.report import print_json, print_report
-    from hearsay.messages import Origin, message_of
+    from hearsay.messages import Origin
     from hearsay.runners.runner import open_runner
     from hearsay.settings import load_settings
     from hearsay.sources.addresses import parse_address
     from hearsay.sources.bluesky import conversation as bluesky
+    from hearsay.sources.sifting import sift
     from hearsay.sources.x import conversation as x
     from hearsay.store.database import open_database
-    from hearsay.store.dead_letters import save_dead_letters
     from hearsay.store.explanations import load_explanation
 
     if (address := parse_address(url)) is None:
@@ -40,10 +40,9 @@ def check(
             thread_id, found = bluesky.fetch_conversation(settings, address.actor, address.key)
         else:
             thread_id, found = x.fetch_conversation(settings, database, address.key, replies)
-        database.run(save_dead_letters, [each for each in found if isinstance(each, DeadLetter)])
-        changes = [each for each in found if not isinstance(each, DeadLetter)]
+        messages = sift(found, Origin("check"), database)
         with open_runner(settings, database) as runner:
-            runner.send([message_of(each, Origin("check")) for each in changes])
+            runner.send(messages)
             runner.finish([thread_id], lambda _: None)
         explanation = database.run(load_explanation, thread_id)
     (print_json if as_json else print_report)(explanation, Head.RUMOR, None)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
+    from hearsay.settings import Settings
     from hearsay.store.database import Database
 
 Limit = Annotated[int, typer.Option(min=1, max=10**9, help="Show at most this many.")]
@@ -19,3 +20,13 @@ def database_of_settings() -> Iterator["Database"]:
 
     with open_database(load_settings()) as database:
         yield database
+
+
+def settings_for_scoring() -> "Settings":
+    """Call this before the slow imports, so that an embedded model loads beside them."""
+    from hearsay.runners.embedded.process import start_loading
+    from hearsay.settings import load_settings
+
+    if not (settings := load_settings()).kafka:
+        start_loading()
+    return settings

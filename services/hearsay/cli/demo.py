@@ -1,19 +1,21 @@
 """`hearsay demo`."""
 
+from hearsay.cli.common import settings_for_scoring
+
 
 def demo() -> None:
     """Replay a small invented story, and explain its top alert."""
+    settings = settings_for_scoring()
+
     from hearsay.cli.report import print_report
     from hearsay.cli.streaming import stream
     from hearsay.cli.summary import print_summary
-    from hearsay.settings import load_settings
     from hearsay.sources.demo import read_demo
     from hearsay.store.database import open_database
     from hearsay.store.explanations import load_explanation
 
-    settings = load_settings()
     with open_database(settings) as database:
-        summary = stream(settings, database, lambda _: read_demo())
+        summary = stream(settings, database, lambda *_: read_demo())
         print("An invented story: a blast in a harbor town. No post or account in it is real.\n")
         print_summary(summary)
         print()

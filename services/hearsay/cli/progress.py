@@ -16,6 +16,7 @@ class Progress(training_progress.Progress):
 
     def __init__(self) -> None:
         self._console = open_console(stderr=True)
+        self._in_terminal = self._console.is_terminal  # Each time, it would ask the system.
         self._bar = progress.Progress(
             progress.TextColumn("{task.description}"),
             progress.BarColumn(),
@@ -24,7 +25,7 @@ class Progress(training_progress.Progress):
             console=self._console,
             transient=True,
             refresh_per_second=4,
-            disable=not self._console.is_terminal,
+            disable=not self._in_terminal,
         )
         self._task = self._bar.add_task("Starting", total=None, count="")
         self._step, self._done = "Starting", 0
@@ -36,7 +37,7 @@ class Progress(training_progress.Progress):
         return self
 
     def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
-        if self._console.is_terminal:
+        if self._in_terminal:
             self._bar.stop()
 
     def step(self, name: str, total: int | None = None) -> None:
@@ -47,7 +48,7 @@ class Progress(training_progress.Progress):
     def advance(self, count: int = 1) -> None:
         self._done += count
         text = f"{self._done:,}" if self._total is None else f"{self._done:,} of {self._total:,}"
-        if self._console.is_terminal:
+        if self._in_terminal:
             self._bar.update(self._task, completed=self._done, count=text)
         elif time.monotonic() - self._last_line >= _SECONDS_BETWEEN_LINES:
             self._last_line = time.monotonic()

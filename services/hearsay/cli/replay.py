@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from hearsay.cli.common import settings_for_scoring
 from hearsay_shared.errors import HearsayError
 from hearsay_shared.formats.date_order import DateOrder
 
@@ -37,23 +38,24 @@ def replay(
     ] = False,
 ) -> None:
     """Stream posts through the pipeline, in posting order."""
+    if speed is not None and not (math.isfinite(speed) and speed > 0):
+        raise HearsayError("--speed must be a number above 0")
+    settings = settings_for_scoring()
+
     from hearsay.cli.progress import Progress
     from hearsay.cli.streaming import stream
     from hearsay.cli.summary import print_summary
-    from hearsay.settings import load_settings
+    from hearsay.runners.runner import Runner
     from hearsay.store.database import open_database
     from hearsay_shared.datasets.dataset import Dataset
     from hearsay_shared.datasets.reader import read_dataset, require_paths
 
-    if speed is not None and not (math.isfinite(speed) and speed > 0):
-        raise HearsayError("--speed must be a number above 0")
-    require_paths(paths)
-
-    def read(progress: Progress) -> Dataset:
+    def read(progress: Progress, runner: Runner) -> Dataset:
         progress.step("Reading files")
-        dataset = read_dataset(paths, progress.advance, dates)
-        return dataset if event is None else dataset.only(event)
+        if event is None:
+            return read_dataset(paths, progress.advance, dates, runner.expect)
+        return read_dataset(paths, progress.advance, dates).only(event)
 
-    settings = load_settings()
+    require_paths(paths)
     with open_database(settings) as database:
         print_summary(stream(settings, database, read, speed, notify))

@@ -7,7 +7,7 @@ from functools import partial
 
 from hearsay.cli.progress import Progress
 from hearsay.cli.summary import Summary
-from hearsay.runners.runner import open_runner
+from hearsay.runners.runner import Runner, open_runner
 from hearsay.settings import Settings
 from hearsay.sources.replay import Replay
 from hearsay.stages.names import Scope
@@ -20,7 +20,7 @@ from hearsay_shared.datasets.dataset import Dataset
 def stream(
     settings: Settings,
     database: Database,
-    read: Callable[[Progress], Dataset],
+    read: Callable[[Progress, Runner], Dataset],
     speed: float | None = None,
     notify: bool = False,
 ) -> Summary:
@@ -28,7 +28,7 @@ def stream(
     scope = Scope.REPLAYS if notify else Scope.QUIET
     # The runner opens first, so that a wrong setting shows before the long read.
     with Progress() as progress, open_runner(settings, database, scope) as runner:
-        with closing(Replay.prepare(read(progress), database, speed, notify)) as replay:
+        with closing(Replay.prepare(read(progress, runner), database, speed, notify)) as replay:
             progress.step("Streaming posts", replay.posts)
             on_remaining = partial(progress.remaining, "Scoring the last changes")
             thread_ids = replay.run(database, runner, progress.advance, on_remaining)

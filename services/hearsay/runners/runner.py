@@ -10,12 +10,16 @@ from hearsay.settings import Settings
 from hearsay.stages.names import Scope
 from hearsay.store.database import Database
 from hearsay_model.bundle import Bundle
+from hearsay_shared.posts import Post
 
 
 class Runner(Protocol):
     @property
     def model_version(self) -> str:
         """The model that scores what is sent."""
+
+    def expect(self, source: Post) -> None:
+        """Hear of a source while its data set is still being read. Idle cores can start on it."""
 
     def send(self, messages: Sequence[ChangeMessage]) -> None:
         """Hand over posts, blocking while the stages are behind.
@@ -46,7 +50,7 @@ def open_runner(
             yield runner
     else:
         bundle = Bundle.load(settings.model)
-        from hearsay.runners.embedded import EmbeddedRunner
+        from hearsay.runners.embedded.runner import EmbeddedRunner
 
         with sampling(database), EmbeddedRunner.open(settings, database, bundle, scope) as embedded:
             yield embedded

@@ -18,8 +18,6 @@ def sampling(
 
     def save() -> None:
         samples = vitals.take_samples()
-        if lags is None and not any(key != Stage.AGGREGATOR for key in samples):
-            return  # A replay that brings nothing new writes nothing.
         for stage, lag in (lags() if lags else {}).items():
             samples[stage].lag = lag
             vitals.LAG.labels(stage).set(lag)

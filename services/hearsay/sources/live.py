@@ -10,12 +10,12 @@ from typing import NamedTuple, Protocol
 
 from hearsay import vitals
 from hearsay.background import Background
-from hearsay.messages import Origin, message_of
+from hearsay.messages import Origin
 from hearsay.runners.runner import Runner
+from hearsay.sources.sifting import sift
 from hearsay.store import sources
 from hearsay.store.database import Connection, Database
-from hearsay.store.dead_letters import save_dead_letters
-from hearsay_shared.errors import DeadLetter, HearsayError
+from hearsay_shared.errors import HearsayError
 from hearsay_shared.formats.fields import Found
 
 BATCH_SIZE = 200
@@ -115,10 +115,7 @@ class _Pump:
 
     def hand_on(self, parcels: Sequence[_Parcel]) -> None:
         found = [each for parcel in parcels for each in parcel.found]
-        if letters := [each for each in found if isinstance(each, DeadLetter)]:
-            self._database.run(save_dead_letters, letters, self._feed.name)
-        changes = (each for each in found if not isinstance(each, DeadLetter))
-        self._runner.send([message_of(each, self._origin) for each in changes])
+        self._runner.send(sift(found, self._origin, self._database))
         for parcel in parcels:
             self._unsaved = parcel.complete_to or self._unsaved
             if parcel.trouble:

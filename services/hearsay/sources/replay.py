@@ -6,7 +6,16 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
 
-from hearsay.messages import ChangeMessage, DeletionMessage, Origin, PostMessage, RepostMessage
+import msgspec
+
+from hearsay.messages import (
+    ChangeMessage,
+    DeletionMessage,
+    Origin,
+    PostMessage,
+    RepostMessage,
+    encode,
+)
 from hearsay.runners.runner import Runner
 from hearsay.store.database import Connection, Database
 from hearsay.store.dead_letters import save_dead_letters
@@ -21,7 +30,7 @@ from hearsay_shared.spool import Spool
 
 Timed = PostMessage | RepostMessage
 
-BATCH_SIZE = 2_000
+BATCH_SIZE = 5_000
 _LONGEST_WAIT_SECONDS = 0.5
 
 
@@ -32,7 +41,7 @@ class Replay:
     speed: float | None
     """A multiple of the original pace, or None for as fast as the stages go."""
     deletions: list[Deletion]
-    messages: Spool[Timed]
+    messages: Spool[bytes]
     threads: dict[str, str | None]
     """With a post of each one whose replies can turn out to belong to another."""
     posts: int
@@ -62,9 +71,9 @@ class Replay:
                 for post in each.posts
             )
             threads[each.thread_id] = last.id if last and each.posts[0].loose else None
-        messages = Spool[Timed]()
+        messages = Spool[bytes]()
         for message in sorted(timed, key=_order):
-            messages.append(message)
+            messages.append(encode(message))
         counts = len(posts), len(dataset.reposts), len(dataset.dead_letters)
         return cls(speed, dataset.deletions, messages, threads, *counts)
 
@@ -78,7 +87,8 @@ class Replay:
         """Send the posts in posting order, and give their threads once those are scored."""
         deletions = [DeletionMessage(deletion=each) for each in self.deletions]
         first = (deletions[at : at + BATCH_SIZE] for at in range(0, len(deletions), BATCH_SIZE))
-        for batch in chain[Sequence[ChangeMessage]](first, paced(self.messages, self.speed)):
+        timed = map(msgspec.json.Decoder(Timed).decode, self.messages)
+        for batch in chain[Sequence[ChangeMessage]](first, paced(timed, self.speed)):
             runner.send(batch)
             on_sent(sum(isinstance(message, PostMessage) for message in batch))
         runner.finish(self.threads, on_remaining)

@@ -41,6 +41,7 @@ class Aggregator:
         """Let the first sweep send whatever an earlier run left unscored."""
         self._database.run(hasten_all)
 
+    @vitals.working(Stage.AGGREGATOR)
     def process(self, messages: Sequence[ChangeMessage]) -> list[WindowMessage]:
         """Store the changes, and then give the windows to score. A repeat changes nothing."""
         if not messages:

@@ -82,7 +82,8 @@ class Alerter:
         claims.lock_claims(connection)
         notifying = self._scope is not Scope.QUIET
         if changed := claims.take_changes(connection, self._scope.live, notifying, BATCH_SIZE):
-            self._grouper.group(connection, changed)
+            with vitals.working(Stage.ALERTER):
+                self._grouper.group(connection, changed)
             vitals.count(Stage.ALERTER, len(changed))
         if not notifying:
             return bool(changed)

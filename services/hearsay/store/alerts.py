@@ -8,21 +8,14 @@ from sqlalchemy import Connection, text
 from hearsay.store.database import as_json
 
 _RAISE = text("""
-    WITH new AS (
-        SELECT * FROM json_to_recordset(:rows)
-            AS (thread_id text, revision integer, meaning text, rescored boolean)
-    ), raised AS (
-        INSERT INTO alerts (thread_id, revision, model_version, rescored)
-        SELECT thread_id, revision, :model, rescored FROM new
+    WITH raised AS (
+        INSERT INTO alerts (thread_id, revision, model_version, rescored, source_posted_at)
+        SELECT thread_id, new.revision, :model, rescored, posted_at
+        FROM json_populate_recordset(NULL::alerts, :rows) WITH ORDINALITY AS new
+        JOIN threads USING (thread_id)
         WHERE NOT EXISTS (SELECT FROM alerts WHERE thread_id = new.thread_id)
+        ORDER BY ordinality
         RETURNING thread_id
-    ), kept AS (
-        INSERT INTO alert_meanings
-        SELECT thread_id, posted_at, decode(meaning, 'base64')
-        FROM raised JOIN new USING (thread_id), LATERAL (
-            SELECT posted_at FROM posts
-            WHERE (thread_id, post_id) = (new.thread_id, new.thread_id) LIMIT 1
-        ) source
     )
     INSERT INTO alert_changes (thread_id) SELECT thread_id FROM raised
 """)
@@ -44,7 +37,6 @@ _NOTE = text("""
 class NewAlert(NamedTuple):
     thread_id: str
     revision: int
-    meaning: bytes | None
     rescored: bool
     """Whether only the model has changed. That is no news, until the thread spreads again."""
 

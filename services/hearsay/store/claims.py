@@ -22,26 +22,25 @@ _CLAIMS_OF = text("""
 """)
 # A replayed thread that turns up live leaves its claim.
 _UNGROUPED = text("""
-    SELECT thread_id, t.live, m.posted_at
-    FROM alerts a JOIN threads t USING (thread_id) JOIN alert_meanings m USING (thread_id)
-    LEFT JOIN claim_states c USING (claim_id)
-    WHERE thread_id = ANY(:ids) AND c.live IS DISTINCT FROM t.live
-    ORDER BY t.live, m.posted_at, thread_id
+    SELECT thread_id, t.live, source_posted_at
+    FROM alerts a JOIN threads t USING (thread_id) LEFT JOIN claim_states c USING (claim_id)
+    WHERE thread_id = ANY(:ids) AND source_posted_at IS NOT NULL AND c.live IS DISTINCT FROM t.live
+    ORDER BY t.live, source_posted_at, thread_id
 """)
 _NEIGHBORS = text("""
     SELECT thread_id, claim_id, c.muted OR c.verdict IS NOT NULL AS judged, a.inherited
-    FROM alert_meanings m JOIN alerts a USING (thread_id) JOIN claim_states c USING (claim_id)
-    WHERE c.live = :live AND m.posted_at BETWEEN :start - :horizon AND :end + :horizon
+    FROM alerts a JOIN claim_states c USING (claim_id)
+    WHERE c.live = :live AND source_posted_at BETWEEN :start - :horizon AND :end + :horizon
     ORDER BY (c.muted OR c.verdict IS NOT NULL) AND NOT a.inherited DESC,
-             greatest(m.posted_at - :end, :start - m.posted_at)
+             greatest(source_posted_at - :end, :start - source_posted_at)
     LIMIT :limit
 """)
 _SOURCES = text("""
-    SELECT m.thread_id, p.text, m.posted_at, m.meaning FROM alert_meanings m, LATERAL (
+    SELECT a.thread_id, p.text, source_posted_at FROM alerts a, LATERAL (
         SELECT left(text, :length) AS text FROM posts
-        WHERE (thread_id, post_id) = (m.thread_id, m.thread_id) LIMIT 1
+        WHERE (thread_id, post_id) = (a.thread_id, a.thread_id) LIMIT 1
     ) p
-    WHERE m.thread_id = ANY(:ids)
+    WHERE a.thread_id = ANY(:ids) AND source_posted_at IS NOT NULL
 """)
 _OPEN = text("INSERT INTO claim_states (live) VALUES (:live) RETURNING claim_id")
 _ASSIGN = text("""
@@ -138,10 +137,10 @@ def load_neighbors(
 
 def load_sources(
     connection: Connection, thread_ids: Collection[str], length: int
-) -> dict[str, tuple[str, datetime, bytes | None]]:
-    """The start of each source's text, its time, and its meaning."""
+) -> dict[str, tuple[str, datetime]]:
+    """The start of each source's text, and its time."""
     rows = connection.execute(_SOURCES, {"ids": list(thread_ids), "length": length})
-    return {key: (body, time, meaning and bytes(meaning)) for key, body, time, meaning in rows}
+    return {key: (body, time) for key, body, time in rows}
 
 
 def open_claim(connection: Connection, live: bool) -> int:

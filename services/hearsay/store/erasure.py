@@ -61,8 +61,7 @@ _ERASE_SOURCE = text("""
     DELETE FROM due_threads WHERE thread_id = :id;
     DELETE FROM latest_scores WHERE thread_id = :id;
     DELETE FROM scores WHERE thread_id = :id;
-    DELETE FROM alert_meanings WHERE thread_id = :id;
-    UPDATE alerts SET status = 'deleted' WHERE thread_id = :id;
+    UPDATE alerts SET status = 'deleted', source_posted_at = NULL WHERE thread_id = :id;
     INSERT INTO alert_changes (thread_id) SELECT thread_id FROM alerts WHERE thread_id = :id
 """)
 

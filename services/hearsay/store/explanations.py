@@ -4,23 +4,16 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 from sqlalchemy import Connection, Row, text
 
 from hearsay.store.links import load_aliases
 from hearsay.store.models import load_model
 from hearsay.store.posts import load_posts
-from hearsay_shared.datasets.dataset import Veracity
 from hearsay_shared.errors import HearsayError
 from hearsay_shared.posts import Post, storable
-from hearsay_shared.scores import (
-    UNDETERMINED,
-    FeatureEffect,
-    LegEffect,
-    ModelInfo,
-    PostEffect,
-    Score,
-)
+from hearsay_shared.scores import FlatScore, ModelInfo, Score
 
 _LATEST = text("""
     SELECT s.*, t.origin, t.event, t.post_count AS posts_covered, t.reach,
@@ -103,28 +96,7 @@ def load_excerpt(
 
 
 def _score(row: Row[*tuple[Any, ...]], model: ModelInfo) -> Score:
-    features = map(
-        FeatureEffect,
-        [leg for leg, _ in model.features],
-        [name for _, name in model.features],
-        row.feature_values,
-        row.feature_reply_means,
-        row.feature_attention,
-        row.feature_effects,
-    )
-    legs = map(LegEffect, [leg.name for leg in model.legs], row.leg_attention, row.leg_effects)
-    return Score(
-        p_rumor=row.p_rumor,
-        p_true=row.p_true,
-        p_false=row.p_false,
-        p_unverified=row.p_unverified,
-        veracity=None if row.veracity == UNDETERMINED else Veracity(row.veracity),
-        language=row.language,
-        baseline=row.baseline,
-        legs=list(legs),
-        features=list(features),
-        posts=list(map(PostEffect, row.post_ids, row.post_attention, row.post_effects)),
-    )
+    return msgspec.convert(row, FlatScore, from_attributes=True).unfold(model.legs)
 
 
 def _why_unscored(connection: Connection, thread_id: str) -> str:

@@ -37,7 +37,7 @@ _COUNT = text(f"""
 _SOME = text(f"{_EXPIRED} LIMIT {_AT_ONCE}")
 # Each table before those that it refers to.
 _BY_THREAD = (
-    *("alert_changes", "alert_meanings", "alerts", "latest_scores", "scores", "labels"),
+    *("alert_changes", "alerts", "latest_scores", "scores", "labels"),
     *("notices", "x_followed", "posts", "threads"),
 )
 _EACH_TABLE = "; ".join(f"DELETE FROM {each} WHERE thread_id = ANY(:ids)" for each in _BY_THREAD)

@@ -3,13 +3,21 @@
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 
+import numpy as np
+import orjson
 from msgspec import Struct
+from msgspec.structs import asdict
 from sqlalchemy import Connection, text
 
 from hearsay.messages import Revision
 from hearsay.store.database import as_json
-from hearsay_shared.scores import UNDETERMINED, Score
+from hearsay_shared.scores import FlatScore
 
+_ARRAYS = (
+    *("leg_attention", "leg_effects", "post_attention", "post_effects"),
+    *("feature_values", "feature_reply_means", "feature_attention", "feature_effects"),
+)
+# Not COPY: the timeout that frees a frozen process's locks doesn't run during one.
 _INSERT = text("""
     INSERT INTO scores SELECT * FROM json_populate_recordset(NULL::scores, :rows)
     ON CONFLICT DO NOTHING
@@ -34,36 +42,28 @@ class Latest(Struct):
 
 
 def insert_scores(
-    connection: Connection, scores: Sequence[tuple[Revision, Score]], model_version: str
+    connection: Connection, scores: Sequence[tuple[Revision, FlatScore]], model_version: str
 ) -> None:
     now = datetime.now(UTC)
     rows = [
-        {
+        asdict(score)
+        | {name: _as_array(getattr(score, name)) for name in _ARRAYS}
+        | {
             "thread_id": revision.thread_id,
             "revision": revision.number,
             "model_version": model_version,
             "post_count": revision.post_count,
-            "p_rumor": score.p_rumor,
-            "p_true": score.p_true,
-            "p_false": score.p_false,
-            "p_unverified": score.p_unverified,
-            "veracity": score.veracity or UNDETERMINED,
-            "language": score.language,
-            "baseline": score.baseline,
-            "leg_attention": [leg.attention for leg in score.legs],
-            "leg_effects": [leg.effect for leg in score.legs],
-            "feature_values": [feature.value for feature in score.features],
-            "feature_reply_means": [feature.reply_mean for feature in score.features],
-            "feature_attention": [feature.attention for feature in score.features],
-            "feature_effects": [feature.effect for feature in score.features],
-            "post_ids": [post.post_id for post in score.posts],
-            "post_attention": [post.attention for post in score.posts],
-            "post_effects": [post.effect for post in score.posts],
             "scored_at": now,
         }
         for revision, score in scores
     ]
     connection.execute(_INSERT, {"rows": as_json(rows)})
+
+
+def _as_array(values: Sequence[float | None]) -> str:
+    """Postgres reads its own notation, with a `real`'s few digits, twice as fast as JSON's."""
+    listed = orjson.dumps(np.array(values, np.float32), option=orjson.OPT_SERIALIZE_NUMPY)
+    return f"{{{listed[1:-1].decode()}}}"
 
 
 def latest_revisions(connection: Connection, thread_ids: Collection[str]) -> dict[str, int]:

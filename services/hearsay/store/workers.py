@@ -45,13 +45,14 @@ _LIVE = text("""
 _SAMPLE = text(f"""
     INSERT INTO pipeline_samples AS s
     SELECT date_bin('{SAMPLE_SECONDS} s', now(), 'epoch'), stage, handled, lag, latency_sum,
-           latency_max
+           latency_max, cpu_seconds
     FROM json_populate_recordset(NULL::pipeline_samples, :rows) ORDER BY stage
     ON CONFLICT (sampled_at, stage) DO UPDATE
     SET handled = s.handled + excluded.handled, lag = coalesce(excluded.lag, s.lag),
         latency_sum = coalesce(s.latency_sum + excluded.latency_sum, s.latency_sum,
                                excluded.latency_sum),
-        latency_max = greatest(s.latency_max, excluded.latency_max);
+        latency_max = greatest(s.latency_max, excluded.latency_max),
+        cpu_seconds = s.cpu_seconds + excluded.cpu_seconds;
     DELETE FROM pipeline_samples WHERE sampled_at < now() - interval '7 days'
 """)
 _STATUS = (

@@ -21,10 +21,10 @@ _NEXT_GAP = text("""
 _SHRINK_GAP = text("UPDATE x_gaps SET ends_at = least(ends_at, :end) WHERE gap_id = :id")
 _CLOSE_GAP = text("DELETE FROM x_gaps WHERE gap_id = :id")
 _WORTH_FOLLOWING = text("""
-    SELECT thread_id, m.posted_at, array(
+    SELECT thread_id, source_posted_at, array(
         SELECT alias FROM post_aliases WHERE post_id = thread_id ORDER BY alias
     )
-    FROM alerts a JOIN threads t USING (thread_id) JOIN alert_meanings m USING (thread_id)
+    FROM alerts a JOIN threads t USING (thread_id)
     LEFT JOIN claim_states c USING (claim_id)
     WHERE a.raised_at > now() - :period AND a.status = 'raised' AND t.live AND t.origin = :origin
       AND c.muted IS NOT TRUE

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from kafka import KafkaAdminClient
 from kafka.errors import RetriableError
 
-from hearsay.messages import ChangeMessage, PostMessage
+from hearsay.messages import ChangeMessage, PostMessage, is_bulk
 from hearsay.outages import until_it_works
 from hearsay.runners.kafka.offsets import Offsets
 from hearsay.runners.kafka.publisher import Publisher
@@ -19,6 +19,7 @@ from hearsay.store.due import current_revisions, request_scores, threads_behind
 from hearsay.store.workers import live_workers
 from hearsay_model.bundle import Bundle
 from hearsay_shared.errors import HearsayError
+from hearsay_shared.posts import Post
 
 MAX_LAG = 4_000
 """How many messages may wait, over all topics, before a live source holds back."""
@@ -67,8 +68,11 @@ class KafkaRunner:
                 )
             yield runner
 
+    def expect(self, source: Post) -> None:
+        """The workers have their own work to do."""
+
     def send(self, messages: Sequence[ChangeMessage]) -> None:
-        if any(isinstance(each, PostMessage) and each.bulk for each in messages):
+        if is_bulk(messages):
             for part, cost in _slices(messages):
                 while self._waiting_cost(cost / len(part)) > _WAITING_COST:
                     self._pause()

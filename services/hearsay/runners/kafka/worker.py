@@ -15,7 +15,6 @@ from hearsay.runners.kafka.publisher import Publisher
 from hearsay.runners.kafka.topics import Topics, open_admin
 from hearsay.runners.sampling import sampling
 from hearsay.settings import Settings
-from hearsay.stages.features import FeatureWorker
 from hearsay.stages.names import Stage
 from hearsay.store.database import Database, open_database
 from hearsay_model.bundle import Bundle
@@ -37,7 +36,7 @@ def run_worker(stage: Stage, settings: Settings, stop: threading.Event) -> None:
 
             run_aggregator(topics, database, stop)
         elif stage is Stage.FEATURES:
-            _run_features(topics, database, FeatureWorker(bundle, settings.device), stop)
+            _run_features(topics, database, bundle, settings.device, stop)
         else:
             from hearsay.stages.scorer import Scorer
 
@@ -46,9 +45,11 @@ def run_worker(stage: Stage, settings: Settings, stop: threading.Event) -> None:
 
 
 def _run_features(
-    topics: Topics, database: Database, features: FeatureWorker, stop: threading.Event
+    topics: Topics, database: Database, bundle: Bundle, device: str, stop: threading.Event
 ) -> None:
-    features.warm_up()
+    from hearsay.stages.features import FeatureWorker
+
+    features = FeatureWorker(bundle, device)
     with closing(Publisher(topics, to=Stage.SCORER)) as publisher:
 
         def handle(windows: list[WindowMessage]) -> None:

@@ -1,0 +1,31 @@
+"""What Hearsay's speed is measured against: a sentence transformer on each post."""
+
+import multiprocessing
+import random
+import time
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+
+from hearsay_model.text.words import clean
+from hearsay_shared.posts import Post
+
+MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+SAMPLE = 3_000
+_WARM_UP = 200
+
+
+def baseline_rate(posts: Sequence[Post]) -> float:
+    """Posts a second on all cores, in a fresh process. Loading and warming up don't count."""
+    sample = random.Random(0).sample(posts, min(len(posts), SAMPLE))
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(_encode, [clean(post.text) for post in sample]).result()
+
+
+def _encode(texts: list[str]) -> float:
+    from sentence_transformers import SentenceTransformer
+
+    model = SentenceTransformer(MODEL, device="cpu")
+    model.encode(texts[:_WARM_UP])
+    started = time.monotonic()
+    model.encode(texts)
+    return len(texts) / (time.monotonic() - started)

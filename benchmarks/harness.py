@@ -1,0 +1,152 @@
+"""What the benchmarks share: an empty deployment, and a whole replay under watch."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import psutil
+from msgspec.structs import replace
+
+from hearsay.settings import Settings
+from hearsay.stages.names import Stage
+from hearsay_shared.datasets.reader import read_dataset
+from hearsay_shared.posts import Post, posting_order
+
+HEARSAY = [sys.executable, "-m", "hearsay"]
+STACK = [sys.executable, "-m", "stack"]
+Environment = dict[str, str]
+
+_FOUND = """
+    SELECT (SELECT count(*) FROM posts) AS posts, (SELECT count(*) FROM scores) AS scores,
+           pg_database_size(current_database()) AS database_bytes,
+           (SELECT json_object_agg(thread_id, p_rumor) FROM thread_scores) AS latest,
+           (SELECT json_object_agg(stage, seconds) FROM (
+                SELECT stage, sum(cpu_seconds) AS seconds FROM pipeline_samples GROUP BY stage
+           ) AS sums) AS stage_seconds
+"""
+
+
+@contextmanager
+def empty_home() -> Iterator[Environment]:
+    """With default settings."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("HEARSAY_")}
+    with tempfile.TemporaryDirectory(prefix="hearsay-benchmark-") as home:
+        yield kept | {"HEARSAY_HOME": home, "PYTHONPATH": str(Path(__file__).parents[1] / "deploy")}
+
+
+@contextmanager
+def stack(environment: Environment) -> Iterator[Environment]:
+    try:
+        exports = subprocess.check_output([*STACK, "start"], env=environment, text=True)
+        settings = (shlex.split(line)[1].split("=", 1) for line in exports.splitlines())
+        yield environment | dict(settings)
+    finally:
+        subprocess.run([*STACK, "stop"], env=environment, check=True)
+
+
+def settings_of(environment: Environment) -> Settings:
+    return Settings(home=Path(environment["HEARSAY_HOME"]), kafka=environment.get("HEARSAY_KAFKA"))
+
+
+def read_posts(path: Path) -> list[Post]:
+    conversations = read_dataset([path]).conversations
+    return sorted((post for each in conversations for post in each.posts), key=posting_order)
+
+
+def write_plain(posts: Iterable[Post], environment: Environment) -> Path:
+    path = Path(environment["HEARSAY_HOME"], "posts.jsonl")
+    with path.open("wb") as file:
+        file.writelines(msgspec.json.encode(replace(post, url=None)) + b"\n" for post in posts)
+    return path
+
+
+@dataclass
+class Replayed:
+    seconds: float
+    peak_bytes: int
+    process_seconds: Counter[str]
+    """Processor time, by kind of process."""
+    stage_seconds: dict[str, float]
+    """The processor time of each stage's own work."""
+    posts: int
+    scores: int
+    database_bytes: int
+    latest: dict[str, float]
+    """Each thread's final score."""
+
+    @property
+    def rate(self) -> float:
+        return self.posts / self.seconds
+
+    def __str__(self) -> str:
+        return (
+            f"{self.posts:,} posts, {len(self.latest):,} threads and {self.scores:,} scores in "
+            f"{self.seconds:.0f} s ({self.rate:,.0f} posts/s); "
+            f"peak memory {self.peak_bytes / 1e9:.2f} GB"
+        )
+
+
+def replay(path: Path, environment: Environment) -> Replayed:
+    """Time the whole command. Any stack's processes count toward its memory and processor time."""
+    supervisor = Path(environment["HEARSAY_HOME"], "stack", "supervisor.pid")
+    roots = [psutil.Process(int(supervisor.read_text()))] if supervisor.exists() else []
+    before = {process: _cpu_seconds(process) for process in _family(roots)}
+    used, peak, started = {}, 0, time.monotonic()
+    command = psutil.Popen(
+        [*HEARSAY, "replay", str(path)], env=environment, stdout=subprocess.DEVNULL
+    )
+    while command.poll() is None:
+        memory = 0
+        for process in _family([command, *roots]):
+            with suppress(psutil.Error):
+                # The proportional set size counts a page once, however many processes share it.
+                memory += process.memory_full_info().pss
+                if process.status() != psutil.STATUS_ZOMBIE:
+                    used[process] = _kind(process), _cpu_seconds(process) - before.get(process, 0)
+        peak = max(peak, memory)
+        with suppress(psutil.TimeoutExpired):
+            command.wait(1)
+    seconds = time.monotonic() - started
+    if command.returncode:
+        sys.exit(command.returncode)
+
+    by_kind: Counter[str] = Counter()
+    for kind, spent in used.values():
+        by_kind.update({kind: spent})
+    answer = subprocess.check_output([*HEARSAY, "sql", _FOUND, "--format=json"], env=environment)
+    return Replayed(seconds, peak, by_kind, **json.loads(answer)[0])
+
+
+def _family(roots: Iterable[psutil.Process]) -> list[psutil.Process]:
+    family = []
+    for root in roots:
+        with suppress(psutil.Error):
+            family += [root, *root.children(recursive=True)]
+    return family
+
+
+def _cpu_seconds(process: psutil.Process) -> float:
+    with suppress(psutil.Error):
+        return sum(process.cpu_times()[:2])
+    return 0
+
+
+def _kind(process: psutil.Process) -> str:
+    words = process.cmdline() or [""]
+    if words[-1] in tuple(Stage):
+        return f"{words[-1]} worker"
+    if "replay" in words:
+        return "replay command"
+    if "forkserver" in words[-1]:
+        return "model's copies"
+    return {"java": "Kafka", "postgres": "Postgres"}.get(process.name(), "other")

@@ -1,0 +1,54 @@
+"""From a source's arrival to its score, while posts stream in at an even rate, as live ones."""
+
+import time
+from collections.abc import Sequence
+from contextlib import closing
+
+from sqlalchemy import text
+
+from harness import Environment, settings_of
+from hearsay.background import Background
+from hearsay.messages import Origin, PostMessage
+from hearsay.runners.runner import open_runner
+from hearsay.sources.live import BATCH_SIZE
+from hearsay.stages.names import Scope
+from hearsay.store.database import open_database
+from hearsay_shared.posts import Post
+
+_POLL_SECONDS = 0.05
+_SCORED = text("SELECT thread_id FROM latest_scores WHERE thread_id = ANY(:ids)")
+
+
+def latencies(posts: Sequence[Post], rate: float, environment: Environment) -> list[float]:
+    """A post arrives on time whether or not Hearsay is ready for it, so any backlog counts.
+
+    A score counts from when another connection first sees it.
+    """
+    origin = Origin("benchmark", live=True)
+    messages = [PostMessage(post=post, origin=origin) for post in posts]
+    arrivals = {post.id: place / rate for place, post in enumerate(posts) if post.is_source}
+    delays: dict[str, float] = {}
+    settings = settings_of(environment)
+    with (
+        open_database(settings) as database,
+        open_runner(settings, database, Scope.LIVE) as runner,
+        closing(Background()) as background,
+    ):
+        started = time.monotonic()
+
+        def look() -> None:
+            now = time.monotonic() - started
+            waiting = [key for key, at in arrivals.items() if at <= now and key not in delays]
+            scored = database.run(lambda rows: rows.scalars(_SCORED, {"ids": waiting}).all())
+            delays.update({key: time.monotonic() - started - arrivals[key] for key in scored})
+
+        background.repeat(look, _POLL_SECONDS)
+        sent = 0
+        while len(delays) < len(arrivals) or sent < len(messages):
+            background.check()
+            arrived = int((time.monotonic() - started) * rate) + 1
+            runner.send(batch := messages[sent : min(arrived, sent + BATCH_SIZE)])
+            sent += len(batch)
+            if not batch:
+                time.sleep(min(1 / rate, _POLL_SECONDS))
+    return list(delays.values())

@@ -1,0 +1,76 @@
+"""A process that runs a copy of the model: the feature worker's and the scorer's arithmetic.
+
+The command imports this too, so it loads torch only inside the process.
+"""
+
+import multiprocessing
+import multiprocessing.forkserver
+import os
+import time
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+
+import msgspec
+from msgspec import Struct
+
+from hearsay_model.bundle import Bundle
+from hearsay_shared.errors import HearsayError
+from hearsay_shared.scores import FlatScore
+from hearsay_shared.threads import Window
+
+_LEGS = "HEARSAY_LEGS"
+
+
+class Task(Struct):
+    windows: list[Window]
+    score: bool = True
+    """If not, their features are only cached."""
+
+
+class Answer(Struct):
+    scores: list[FlatScore] = []
+    feature_seconds: float = 0
+    network_seconds: float = 0
+    error: str | None = None
+
+
+def start_loading() -> None:
+    """Start the process from which the copies are forked. It needs seconds for its imports."""
+    # Or, since it starts as `python -c`, it would import from the user's current folder.
+    os.environ["PYTHONSAFEPATH"] = "1"
+    multiprocessing.forkserver.set_forkserver_preload([f"{__package__}.preload"])
+    multiprocessing.forkserver.ensure_running()
+
+
+def new_process(pipe: Connection, bundle: Bundle, device: str) -> BaseProcess:
+    start_loading()
+    arguments = pipe, bundle, device, os.environ.get(_LEGS, "")
+    return multiprocessing.get_context("forkserver").Process(target=_serve, args=arguments)
+
+
+def _serve(pipe: Connection, bundle: Bundle, device: str, legs: str) -> None:
+    """Give an `Answer` to each `Task` until the command is gone, however it ends."""
+    os.environ[_LEGS] = legs
+    with suppress(EOFError, ConnectionError):
+        try:
+            _work(pipe, bundle, device)
+        except HearsayError as error:
+            while True:
+                pipe.send_bytes(msgspec.msgpack.encode(Answer(error=str(error))))
+                pipe.recv_bytes()
+
+
+def _work(pipe: Connection, bundle: Bundle, device: str) -> None:
+    from hearsay_model.featurizer import Featurizer
+    from hearsay_model.predict import Predictor
+
+    predictor, featurizer = Predictor(bundle, device), Featurizer.for_bundle(bundle, device)
+    while True:
+        task = msgspec.msgpack.decode(pipe.recv_bytes(), type=Task)
+        started = time.process_time()
+        features = featurizer.featurize(task.windows)
+        measured = time.process_time()
+        scores = predictor.predict_flat(features) if task.score else []
+        answer = Answer(scores, measured - started, time.process_time() - measured)
+        pipe.send_bytes(msgspec.msgpack.encode(answer))
