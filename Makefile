@@ -49,13 +49,13 @@ stack: install
 stack-stop: install
 	@PYTHONPATH=deploy $(BIN)/python -m stack stop
 
-# With GPU=1, the scorer runs on a GPU. With WATCH=bluesky or WATCH=x, a live source runs too.
+# With GPU=1, the model runs on a GPU. With WATCH=bluesky or WATCH=x, a live source runs too.
 up:
 	@$(PYTHON) deploy/passwords.py
 	@mkdir -p data
 	docker compose $(if $(GPU),--profile gpu) build
 	docker compose $(addprefix --profile ,$(if $(GPU),gpu) $(WATCH)) up --detach --wait \
-		$(if $(GPU),--scale scorer=0)
+		$(if $(GPU),--scale features=0 --scale scorer=0)
 	@echo "Console: http://$$(docker compose port console 8000), with HEARSAY_CONSOLE_TOKEN from .env"
 	@echo "Grafana: http://$$(docker compose port grafana 3000), as admin with GRAFANA_PASSWORD"
 

@@ -117,7 +117,7 @@ services:
     <<: *worker
     command: [worker, scorer]
 
-  scorer-gpu:
+  scorer-gpu: &gpu
     <<: *worker
     profiles: [gpu]
     image: hearsay:local-gpu
@@ -130,6 +130,10 @@ services:
       resources:
         reservations:
           devices: [{driver: nvidia, count: 1, capabilities: [gpu]}]
+
+  features-gpu:
+    <<: *gpu
+    command: [worker, features]
 
   alerter:
     <<: *worker

@@ -67,7 +67,9 @@ def test_every_service_is_pinned_unprivileged_checked_and_on_loopback(services):
     assert [port["host_ip"] for port in ports] == ["127.0.0.1"] * 3
     for name in ("kafka", "postgres", "grafana"):
         assert [volume["type"] for volume in services[name]["volumes"]] == ["volume"]
-    assert services["scorer-gpu"]["environment"]["HEARSAY_DEVICE"] == "cuda"
+    for stage in ("features", "scorer"):
+        assert services[f"{stage}-gpu"]["command"] == ["worker", stage]
+        assert services[f"{stage}-gpu"]["environment"]["HEARSAY_DEVICE"] == "cuda"
 
 
 def test_each_command_runs_with_its_environment(services, java, bluesky_server, tmp_path):

@@ -20,7 +20,7 @@ from hearsay_shared.scores import LegSpec
 from hearsay_shared.threads import Window
 
 CACHED_SOURCES = 40_000
-CACHED_REPLIES = 80_000
+CACHED_REPLIES = 30_000
 
 
 class Featurizer:

@@ -17,7 +17,7 @@ from hearsay_model.weights import unpack
 from hearsay_shared.datasets.dataset import Veracity
 from hearsay_shared.scores import UNDETERMINED, FlatScore, Head, Score, Tokens
 
-_CPU_BATCH_SIZE = 128
+_CPU_BATCH_SIZE = 160
 _GPU_BATCH_SIZE = 8_192
 
 

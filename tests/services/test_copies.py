@@ -10,9 +10,11 @@ from pathlib import Path
 
 import psutil
 import pytest
+from msgspec.structs import replace
 
 import invented
 from deployments import eventually, messages
+from hearsay import vitals
 from hearsay.runners.embedded import copies, runner
 from hearsay.runners.runner import open_runner
 from hearsay.settings import Settings
@@ -50,6 +52,17 @@ def test_scores_that_are_under_way_all_arrive_and_are_timed(database, monkeypatc
     assert {"aggregator", "features", "scorer"} <= {stage for (stage,) in timed}
 
 
+def test_an_expected_source_is_measured_ahead_and_scores_the_same(model):
+    window = tuple(THREADS[1])
+    with closing(copies.Copies(model.bundle, "cpu")) as running:
+        running.await_loading()
+        vitals.take_samples()
+        running.expect(replace(window[0], text="Another text under the same id"))
+        eventually(lambda: vitals.take_samples()["features"].cpu_seconds)
+        [found] = running.submit([window])()
+    assert found.p_rumor == pytest.approx(model.score([window])[0].p_rumor, abs=1e-4)
+
+
 def test_a_copy_that_dies_is_one_line_and_the_next_run_scores_the_rest(database):
     with open_runner(Settings(device="cpu"), database) as embedded:
         embedded.send(messages(THREADS[0], bulk=False))
@@ -68,6 +81,8 @@ def test_no_process_outlives_a_killed_command_or_imports_from_its_folder(databas
     file = invented.write(tmp_path / "posts.json", rows)
     script = Path(sys.executable).with_name("hearsay")
     environment = {k: v for k, v in os.environ.items() if k != "PYTHONSAFEPATH"}
+    (deep := tmp_path / ("too deep for a socket " * 6)).mkdir()
+    environment["TMPDIR"] = str(deep)
     with subprocess.Popen(
         [script, "replay", file, "--speed", "1"], cwd=tmp_path, env=environment
     ) as command:

@@ -154,6 +154,13 @@ def test_a_cut_off_archive_is_refused(pheme, tmp_path, mode, share):
         read_dataset([archive])
 
 
+def test_each_source_is_announced_as_it_will_be_given(pheme):
+    announced = []
+    dataset = read_dataset([pheme], on_source=announced.append)
+    sources = {post for each in dataset.conversations for post in each.posts if post.is_source}
+    assert (len(announced), set(announced)) == (20, sources)
+
+
 def test_an_archive_that_lacks_only_its_checksum_is_refused(pheme, tmp_path):
     archive = pack(pheme, tmp_path / "archive")
     archive.write_bytes(archive.read_bytes()[:-4])

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 from huggingface_hub import snapshot_download
+from huggingface_hub.utils.tqdm import disable_progress_bars
 from numpy.typing import NDArray
 from safetensors import safe_open
 from scipy.linalg import hadamard
@@ -95,6 +96,7 @@ class Bert:
 def _load(settings: EncoderSettings, cache_only: bool) -> Bert:
     folder, revision = Path(settings.name), None
     if not folder.is_dir():
+        disable_progress_bars()  # Several processes can be loading at once.
         snapshot = snapshot_download(
             settings.name,
             revision=settings.revision,
@@ -109,6 +111,9 @@ def _load(settings: EncoderSettings, cache_only: bool) -> Bert:
     tokenizer.no_padding()
     tokenizer.enable_truncation(config["max_position_embeddings"])
 
+    # As a tensor, this large table stays in the file, where all processes share it.
+    with safe_open(folder / _WEIGHTS, "pt") as mapped:
+        word_pieces = mapped.get_tensor("embeddings.word_embeddings.weight").float().numpy()
     with safe_open(folder / _WEIGHTS, "numpy") as file:
 
         def read(*parts: str) -> Vectors:
@@ -118,7 +123,7 @@ def _load(settings: EncoderSettings, cache_only: bool) -> Bert:
         return Bert(
             revision=revision,
             tokenizer=tokenizer,
-            word_pieces=embeddings("word_embeddings.weight"),
+            word_pieces=word_pieces,
             positions=embeddings("position_embeddings.weight")
             + embeddings("token_type_embeddings.weight")[0],
             first_norm=Norm(embeddings("LayerNorm.weight"), embeddings("LayerNorm.bias")),

@@ -8,6 +8,7 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -28,9 +29,10 @@ _STEP, _ZERO = np.float32(1 / 127), np.uint8(128)
 
 class CpuBert:
     def __init__(self, bert: Bert) -> None:
-        self._bert = bert
+        self._bert = replace(bert, layers=())  # The session has its own copy of them.
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # Its own threads spin, which starves the other stages.
+        options.enable_mem_pattern = False  # It would keep a plan for each shape of batch.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         self._session = onnxruntime.InferenceSession(_Graph(bert).serialize(), options)
 

@@ -38,8 +38,11 @@ def replay(
     ] = False,
 ) -> None:
     """Stream posts through the pipeline, in posting order."""
+    from hearsay_shared.datasets.reader import read_dataset, require_paths
+
     if speed is not None and not (math.isfinite(speed) and speed > 0):
         raise HearsayError("--speed must be a number above 0")
+    require_paths(paths)
     settings = settings_for_scoring()
 
     from hearsay.cli.progress import Progress
@@ -48,7 +51,6 @@ def replay(
     from hearsay.runners.runner import Runner
     from hearsay.store.database import open_database
     from hearsay_shared.datasets.dataset import Dataset
-    from hearsay_shared.datasets.reader import read_dataset, require_paths
 
     def read(progress: Progress, runner: Runner) -> Dataset:
         progress.step("Reading files")
@@ -56,6 +58,5 @@ def replay(
             return read_dataset(paths, progress.advance, dates, runner.expect)
         return read_dataset(paths, progress.advance, dates).only(event)
 
-    require_paths(paths)
     with open_database(settings) as database:
         print_summary(stream(settings, database, read, speed, notify))

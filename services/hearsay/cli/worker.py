@@ -12,6 +12,8 @@ def worker(stage: Annotated[Stage, typer.Argument(help="The stage to run.")]) ->
     """Run one stage until it is stopped. All but the alerter need Kafka, and share the load."""
     # By default torch's idle threads spin, and starve the other workers on the same machine.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    if stage is Stage.SCORER:  # The network is too small to gain from threads.
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
     from hearsay import logs, vitals
     from hearsay.settings import load_settings
     from hearsay.signals import until_signaled

@@ -1,5 +1,6 @@
 """Copies of the model, each in a process of its own, so that Python can use several cores."""
 
+import math
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -31,7 +32,8 @@ class Copies:
     features in its cache."""
 
     def __init__(self, bundle: Bundle, device: str) -> None:
-        self._copies = [_Copy(bundle, device) for _ in range(min(usable_cores(), _MOST_COPIES))]
+        count = min(cores := usable_cores(), _MOST_COPIES)
+        self._copies = [_Copy(bundle, device, math.ceil(cores / count)) for _ in range(count)]
 
     def await_loading(self) -> None:
         """Raise HearsayError if the model is unusable."""
@@ -66,9 +68,9 @@ class Copies:
 class _Copy:
     """A process, and a thread here that hands it one task after another."""
 
-    def __init__(self, bundle: Bundle, device: str) -> None:
+    def __init__(self, bundle: Bundle, device: str, cores: int) -> None:
         self._pipe, theirs = Pipe()
-        self._process = new_process(theirs, bundle, device)
+        self._process = new_process(theirs, bundle, device, cores)
         self._thread = ThreadPoolExecutor(1)
         self._started = self._thread.submit(self._start, theirs)
         self.loaded = self._latest = self.ask(Task([]))

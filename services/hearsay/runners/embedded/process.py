@@ -6,6 +6,7 @@ The command imports this too, so it loads torch only inside the process.
 import multiprocessing
 import multiprocessing.forkserver
 import os
+import tempfile
 import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -18,8 +19,6 @@ from hearsay_model.bundle import Bundle
 from hearsay_shared.errors import HearsayError
 from hearsay_shared.scores import FlatScore
 from hearsay_shared.threads import Window
-
-_LEGS = "HEARSAY_LEGS"
 
 
 class Task(Struct):
@@ -40,18 +39,26 @@ def start_loading() -> None:
     # Or, since it starts as `python -c`, it would import from the user's current folder.
     os.environ["PYTHONSAFEPATH"] = "1"
     multiprocessing.forkserver.set_forkserver_preload([f"{__package__}.preload"])
-    multiprocessing.forkserver.ensure_running()
+    # Its socket's path is limited to about 100 bytes, which TMPDIR alone can pass.
+    usual, tempfile.tempdir = tempfile.tempdir, "/tmp"
+    try:
+        multiprocessing.forkserver.ensure_running()
+    finally:
+        tempfile.tempdir = usual
 
 
-def new_process(pipe: Connection, bundle: Bundle, device: str) -> BaseProcess:
+def new_process(pipe: Connection, bundle: Bundle, device: str, cores: int) -> BaseProcess:
     start_loading()
-    arguments = pipe, bundle, device, os.environ.get(_LEGS, "")
+    legs = os.environ.get("HEARSAY_LEGS", "")
+    # The second sets what `usable_cores` finds, and so the encoder's threads.
+    settings = {"HEARSAY_LEGS": legs, "LOKY_MAX_CPU_COUNT": str(cores)}
+    arguments = pipe, bundle, device, settings
     return multiprocessing.get_context("forkserver").Process(target=_serve, args=arguments)
 
 
-def _serve(pipe: Connection, bundle: Bundle, device: str, legs: str) -> None:
+def _serve(pipe: Connection, bundle: Bundle, device: str, settings: dict[str, str]) -> None:
     """Give an `Answer` to each `Task` until the command is gone, however it ends."""
-    os.environ[_LEGS] = legs
+    os.environ.update(settings)
     with suppress(EOFError, ConnectionError):
         try:
             _work(pipe, bundle, device)

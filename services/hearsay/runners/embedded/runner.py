@@ -21,6 +21,8 @@ from hearsay_shared.scores import FlatScore
 
 _WINDOWS_AT_ONCE = 1_000
 _BATCHES_AHEAD = 4
+_MANY_MESSAGES = 100
+"""A live batch of this size has another behind it, so its scores can wait for that call."""
 
 
 class EmbeddedRunner:
@@ -46,7 +48,8 @@ class EmbeddedRunner:
             if scope is Scope.LIVE or settings.device.startswith("cuda"):
                 copies.await_loading()
             if scope is Scope.QUIET:
-                yield cls(database, bundle, copies, alerter.catch_up)
+                yield (runner := cls(database, bundle, copies, alerter.catch_up))
+                runner._complete()
                 return
             with alerter.running() as background:
                 runner = cls(database, bundle, copies, background.check)
@@ -62,15 +65,14 @@ class EmbeddedRunner:
         self._copies.expect(source)
 
     def send(self, messages: Sequence[ChangeMessage]) -> None:
-        """Only a replay at full speed leaves scores under way."""
         self._start(self._aggregator.process(messages))
-        if not is_bulk(messages):
-            self._complete()
-        if time.monotonic() >= self._next_sweep:
+        if sweeping := time.monotonic() >= self._next_sweep:
             self._next_sweep = time.monotonic() + SWEEP_SECONDS
             while windows := self._aggregator.sweep():
                 self._start(windows)
-                self._complete()
+        if not is_bulk(messages):
+            self._complete(leaving=1 if len(messages) >= _MANY_MESSAGES else 0)
+        if sweeping:
             self._tend_alerts()
 
     def flush(self) -> None:
