@@ -23,7 +23,9 @@ def baseline_rate(posts: Sequence[Post]) -> float:
 
 def _encode(texts: list[str]) -> float:
     from sentence_transformers import SentenceTransformer
+    from transformers.utils import logging
 
+    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     model = SentenceTransformer(MODEL, device="cpu")
     model.encode(texts[:_WARM_UP])
     started = time.monotonic()

@@ -174,12 +174,12 @@ class FlatScore(Struct, frozen=True, gc=False):
     baseline: float
     leg_attention: list[float]
     leg_effects: list[float]
-    feature_values: list[float | None]
-    feature_reply_means: list[float | None]
+    feature_values: Sequence[float | None]
+    feature_reply_means: Sequence[float | None]
     feature_attention: list[float]
     feature_effects: list[float]
     post_ids: Sequence[str]
-    post_attention: list[float | None]
+    post_attention: Sequence[float | None]
     post_effects: list[float]
 
     def unfold(self, legs: Sequence[LegSpec]) -> Score:

@@ -50,7 +50,8 @@ class Linear:
 
 
 def _rotate(rows: Vectors) -> Vectors:
-    return (rows.reshape(-1, len(ROTATION)) @ ROTATION).reshape(rows.shape)
+    blocks: Vectors = rows.reshape(-1, len(ROTATION)) @ ROTATION
+    return blocks.reshape(rows.shape)
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,7 @@ def retry(ids: Ids = None, stage: OnlyStage = None, dates: Dates = None) -> None
     """Read these again, or all. One that now works is applied, and the rest stay."""
     from hearsay.runners.runner import open_runner
     from hearsay.settings import load_settings
+    from hearsay.sources.live import BATCH_SIZE
     from hearsay.sources.retry import reread
     from hearsay.store.dead_letters import load_dead_letters, remove_dead_letters
     from hearsay.terminal import printable
@@ -67,8 +68,9 @@ def retry(ids: Ids = None, stage: OnlyStage = None, dates: Dates = None) -> None
                 print(printable(f"{letter.digest[:12]} still fails: {error}"))
         if mended:
             with open_runner(load_settings(), database) as runner:
-                for messages, _ in mended.values():
-                    runner.send(messages)
+                messages = [message for found, _ in mended.values() for message in found]
+                for start in range(0, len(messages), BATCH_SIZE):
+                    runner.send(messages[start : start + BATCH_SIZE])
                 runner.finish({key for _, keys in mended.values() for key in keys}, lambda _: None)
             database.run(remove_dead_letters, list(mended))
     print(f"Applied {len(mended):,} of {len(letters):,}.")

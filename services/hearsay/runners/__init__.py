@@ -1,1 +1,1 @@
-"""Two ways to drive the same stages: a loop in one process, or workers on Kafka."""
+"""Two ways to drive the same stages: one command, or workers on Kafka."""

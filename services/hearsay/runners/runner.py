@@ -12,6 +12,9 @@ from hearsay.store.database import Database
 from hearsay_model.bundle import Bundle
 from hearsay_shared.posts import Post
 
+MANY_MESSAGES = 100
+"""A live batch of this size has another close behind it."""
+
 
 class Runner(Protocol):
     @property

@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 
 from hearsay.messages import ChangeMessage, WindowMessage, is_bulk
 from hearsay.runners.embedded.copies import Copies
+from hearsay.runners.runner import MANY_MESSAGES
 from hearsay.settings import Settings
 from hearsay.stages.aggregator import SWEEP_SECONDS, Aggregator
 from hearsay.stages.alerter import Alerter
@@ -21,8 +22,6 @@ from hearsay_shared.scores import FlatScore
 
 _WINDOWS_AT_ONCE = 1_000
 _BATCHES_AHEAD = 4
-_MANY_MESSAGES = 100
-"""A live batch of this size has another behind it, so its scores can wait for that call."""
 
 
 class EmbeddedRunner:
@@ -71,7 +70,7 @@ class EmbeddedRunner:
             while windows := self._aggregator.sweep():
                 self._start(windows)
         if not is_bulk(messages):
-            self._complete(leaving=1 if len(messages) >= _MANY_MESSAGES else 0)
+            self._complete(leaving=1 if len(messages) >= MANY_MESSAGES else 0)
         if sweeping:
             self._tend_alerts()
 

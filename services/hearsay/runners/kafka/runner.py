@@ -12,6 +12,7 @@ from hearsay.outages import until_it_works
 from hearsay.runners.kafka.offsets import Offsets
 from hearsay.runners.kafka.publisher import Publisher
 from hearsay.runners.kafka.topics import Topics, open_admin
+from hearsay.runners.runner import MANY_MESSAGES
 from hearsay.settings import Settings
 from hearsay.stages.names import PIPELINE, Scope, Stage
 from hearsay.store.database import Database
@@ -29,6 +30,8 @@ _SOURCE_COST = 10
 _SLICE_COST = 500
 _WAITING_COST = 1_200
 _WINDOWS_COST = 3
+_GATHER_SECONDS = 0.08
+"""Live posts that went one by one would cost the broker and each worker a batch's work."""
 _POLL_SECONDS = 0.1
 _STALL_SECONDS = 30
 _START_PATIENCE_SECONDS = 6
@@ -83,6 +86,8 @@ class KafkaRunner:
                     self._pause()
                 self._next_lag_check = time.monotonic() + 1
             self._publisher.publish(messages)
+            if len(messages) < MANY_MESSAGES:
+                time.sleep(_GATHER_SECONDS)
 
     def flush(self) -> None:
         self._await_worker(Stage.AGGREGATOR)
