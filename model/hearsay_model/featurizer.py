@@ -33,7 +33,7 @@ class Featurizer:
         self._sources: LRUCache[tuple[str, int], bytes] = LRUCache(CACHED_SOURCES)
         self._replies: LRUCache[tuple[str, int], bytes] = LRUCache(CACHED_REPLIES)
         self._language_of = cached(LRUCache(CACHED_SOURCES))(language_of)
-        self._row_type = np.dtype([])
+        self._row_type: np.dtype[np.void] | None = None
 
     @classmethod
     def for_bundle(cls, bundle: Bundle, device: str = "auto") -> "Featurizer":
@@ -66,7 +66,9 @@ class Featurizer:
         if new := [index for index, row in enumerate(rows) if not row]:
             measured = Table.measure(self._legs, [posts[index] for index in new], self._tools)
             records = measured.as_records()
-            self._row_type = records.dtype
+            if self._row_type is None:
+                self._row_type = records.dtype
+            records = records.astype(self._row_type, copy=False)
             for index, record in zip(new, records.view(f"V{records.itemsize}"), strict=True):
                 rows[index] = caches[index][keys[index]] = bytes(record)
         return Table.of_records(self._legs, np.frombuffer(b"".join(rows), self._row_type))

@@ -9,10 +9,12 @@ from hearsay_model import featurizer, word_effects
 from hearsay_model.batch import Batch
 from hearsay_model.effects import run_with_effects
 from hearsay_model.legs import user
+from hearsay_model.legs.leg import Leg
+from hearsay_model.matrix import Matrix
 from hearsay_model.network.unified import UnifiedNetwork
 from hearsay_model.offline import Model
 from hearsay_shared.posts import Author
-from hearsay_shared.scores import Head
+from hearsay_shared.scores import Head, Tokens
 
 THREADS = [invented.thread(f"t{size}", size, size % 2) for size in (1, 2, 5, 8, 33, 50)]
 
@@ -92,6 +94,20 @@ def test_a_batch_larger_than_the_cache_gives_the_same_features(monkeypatch):
     tight = featurizer.Featurizer([user.LEG], None)
     for found, expected in zip(tight.featurize(windows * 2), roomy * 2, strict=True):
         assert np.array_equal(found.matrices["user"].values, expected.matrices["user"].values)
+
+
+def test_the_cache_keeps_a_leg_with_no_columns_of_its_own_or_a_changing_precision():
+    def measure(posts, _):
+        values = np.full((len(posts), 1), 0.5, np.float16 if len(posts) == 1 else np.float64)
+        return Matrix(values, values < 0)
+
+    changing = Leg("changing", "", Tokens.POSTS, measure)
+    empty = Leg("empty", "", Tokens.POSTS, lambda posts, _: Matrix.of([[]] * len(posts)))
+    cached = featurizer.Featurizer([changing, empty], None)
+    cached.featurize([tuple(THREADS[2][:1])])
+    [found] = cached.featurize([tuple(THREADS[2])])
+    assert found.matrices["changing"].values.tolist() == [[0.5]] * 5
+    assert found.matrices["empty"].values.shape == (5, 0)
 
 
 def test_before_training_no_feature_has_an_effect_or_a_head_start_in_attention(model):

@@ -209,3 +209,9 @@ def test_a_long_post_with_one_name_changed_inherits_nothing(hearsay, database, f
     feed(post("a", text=long))
     hearsay("claims", "mute", 1)
     assert about(feed(post("other", text=long.replace("Aldmere", "Corvane")))) == ["other"]
+
+
+def test_a_rumor_with_no_word_of_its_own_is_its_own_claim(feed):
+    empty = "BREAKING: Unconfirmed reports, sources say"
+    assert about(feed(post("a", text=empty))) == ["a"]
+    assert about(feed(post("b", text=RUMOR))) == ["b"]

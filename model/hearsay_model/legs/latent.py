@@ -1,4 +1,4 @@
-"""What each post means, as a sentence embedding."""
+"""What each post says, as the encoder's vector."""
 
 from collections.abc import Sequence
 
