@@ -17,7 +17,8 @@ import numpy as np
 
 from hearsay_model.bundle import Bundle
 from hearsay_model.devices import pick_device
-from hearsay_model.encoder import Encoder
+from hearsay_model.encoder.encoder import Encoder
+from hearsay_model.encoder.origin import Origin
 from hearsay_model.featurizer import Featurizer
 from hearsay_model.legs import latent
 from hearsay_model.legs.leg import Tools
@@ -53,7 +54,7 @@ def main() -> None:
         return lambda: predictor.predict_flat(features), scores
 
     def encode() -> float:
-        tools = Tools(Encoder(bundle.settings.encoder, device))  # With no word in its cache.
+        tools = Tools(Encoder(Origin.of(bundle), device))  # With no word in its cache.
         return seconds_for(lambda: latent.measure(posts, tools))
 
     predict, scores = run(arguments.device)

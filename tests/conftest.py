@@ -18,6 +18,7 @@ from hearsay.cli.app import main
 from hearsay.settings import Settings
 from hearsay.store.database import open_database
 from hearsay_model.offline import Model
+from hearsay_model.training import syllabus
 from loopback.bluesky import BlueskyServer
 from loopback.receiver import Receiver
 from loopback.x import XServer
@@ -163,7 +164,13 @@ def model():
 
 
 @pytest.fixture
-def second_model(hearsay, pheme, tmp_path):
+def tiny_data(monkeypatch):
+    """Lets a training run on far fewer threads than a useful model needs."""
+    monkeypatch.setattr(syllabus, "FEWEST_WITHOUT_INVENTED", 2)
+
+
+@pytest.fixture
+def second_model(hearsay, pheme, tmp_path, tiny_data):
     """The folder of a model that was trained on the invented event `flood`."""
     hearsay("train", pheme, "--hold-out", "fire", *invented.QUICK, "--out", tmp_path / "second")
     return tmp_path / "second"

@@ -18,7 +18,7 @@ CHATTER = [
 ]
 REPLIES = ["Is this true?", "So sad", "Source, please", "I was just there!", "That is wrong", ""]
 QUICK = ("--no-invented", "--epochs", 2)
-"""Options with which a training takes a second."""
+"""Options with which a training takes a second. They need the fixture `tiny_data`."""
 PLACES = ["harbor", "museum", "market", "station", "stadium"]
 
 

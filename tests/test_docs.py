@@ -44,12 +44,13 @@ def test_the_queries_find_rows(hearsay, database, pheme):
 def test_the_model_scores_without_a_service():
     [code] = examples("model.md", "python")
     exec(code, names := {})
-    assert len(names["score"].legs) == 5
+    assert len(names["score"].legs) == 6
+    assert (names["rumor"].kind, names["chatter"].kind) == ("unconfirmed", "no-claim")
     assert [each.words for each in names["words"]] == names["source"].text.split()
 
 
 def test_the_example_leg_is_trained_scored_and_explained(
-    hearsay, database, pheme, tmp_path, monkeypatch
+    hearsay, database, pheme, tmp_path, monkeypatch, tiny_data
 ):
     [code] = examples("legs.md", "python")
     monkeypatch.setenv("HEARSAY_LEGS", str(write(tmp_path / "noise.py", code.encode())))

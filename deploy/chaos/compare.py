@@ -16,7 +16,8 @@ _SAME = {
 _NONE = {
     "threads above the threshold without exactly one grouped alert": """
         SELECT thread_id FROM thread_scores JOIN models USING (model_version)
-        WHERE p_rumor >= threshold AND language = 'en' AND 1 <> (
+        WHERE p_rumor >= threshold AND language = 'en'
+        AND kind IS DISTINCT FROM 'refutation' AND 1 <> (
             SELECT count(claim_id) FROM alerts a WHERE a.thread_id = thread_scores.thread_id
         )
     """,

@@ -1,7 +1,9 @@
-"""A trained model on disk: a folder with `settings.json` and `weights.safetensors`."""
+"""A trained model on disk: a folder with its settings, its network and its encoder's weights."""
 
 import hashlib
 import json
+import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -14,10 +16,11 @@ from hearsay_shared.datasets.dataset import Veracity
 from hearsay_shared.errors import HearsayError
 from hearsay_shared.scores import LegSpec, ModelInfo, TrainingData
 
-FORMAT = 1
+FORMAT = 2
 SHIPPED = Path(__file__).with_name("shipped")
 SETTINGS_FILE = "settings.json"
 WEIGHTS_FILE = "weights.safetensors"
+ENCODER_FILE = "encoder.safetensors"
 
 
 class Replies(StrEnum):
@@ -27,17 +30,26 @@ class Replies(StrEnum):
     TRANSFORMER = "transformer"
 
 
-class EncoderSettings(Struct, frozen=True, forbid_unknown_fields=True):
-    name: str = "intfloat/e5-small-v2"
-    revision: str | None = None
-    replies: Replies = Replies.WORD_PIECES
-    layers: Annotated[int, Meta(ge=1)] | None = 6
-    """Run only so many layers of a BERT, or with None any whole sentence-transformers model."""
+class Tuning(Struct, frozen=True, forbid_unknown_fields=True):
+    """The encoder's fine-tuned weights, and the latest fine-tuning that they had."""
 
-    @classmethod
-    def named(cls, name: str, replies: Replies) -> "EncoderSettings":
-        """Any other encoder than the default runs whole."""
-        return cls(name, replies=replies, layers=cls().layers if name == cls().name else None)
+    sha256: str
+    texts: int
+    replies: int
+    epochs: int
+    learning_rate: float
+    seed: int
+
+
+class EncoderSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    name: str
+    """The name or the folder of a sentence-transformers model, under any fine-tuned weights."""
+    revision: str | None = None
+    """The model's commit on the hub, or a checksum of its folder."""
+    replies: Replies = Replies.WORD_PIECES
+    layers: Annotated[int, Meta(ge=1)] | None = None
+    """If it is set, only so many of the model's layers run."""
+    tuning: Tuning | None = None
 
 
 class NetworkSettings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -56,22 +68,26 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     """How the weights were fitted."""
 
     seed: int = 0
-    epochs: int = 3
+    epochs: int = 5
     batch_size: int = 64
     optimizer: Literal["adamw", "sgd"] = "adamw"
-    learning_rate: float = 5e-4
+    learning_rate: float = 1e-3
     feature_rate: float = 0.01
     """The learning rate of the features' tokens, which pooling dilutes among dozens."""
+    leg_rate: float = 0.02
+    """The learning rate of the attention that chooses among the legs."""
     weight_decay: float = 0.1
     feature_dropout: float = 0.5
-    vector_dropout: float = 0.7
+    vector_dropout: float = 0.2
     """For legs over posts. Their many columns can learn an event by heart."""
     hiding: float = 0.2
     """The chance that a window loses a whole profile, and again that it loses any one field."""
     rumor_weight: float = 1.0
     veracity_weight: float = 0.1
-    invented_share: float = 0.3
-    """The invented posts' part of the loss."""
+    invented_share: float = 0.5
+    """The part of the loss that comes from the background, of which the invented posts are some."""
+    background_weight: float = 0.5
+    """What a background post's error in log-odds counts for, against a thread's cross-entropy."""
 
 
 class Calibration(Struct, frozen=True, forbid_unknown_fields=True):
@@ -86,6 +102,9 @@ class Calibration(Struct, frozen=True, forbid_unknown_fields=True):
     """The probability that divided rumors from the rest with the best macro-F1."""
     verdicts: dict[Veracity, Annotated[float, Meta(ge=0, le=1)]]
     """The probability from which a class may be stated, for the classes that have earned one."""
+    auc: float | None = None
+    traffic_posts: int = 0
+    """How many ordinary posts set the threshold, if any did."""
 
 
 class BundleSettings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -105,11 +124,14 @@ class Bundle:
     settings: BundleSettings
     weights: bytes
     version: str
-    """A hash of the settings, and through them of the weights."""
+    """A hash of the settings, and through them of all the weights."""
+    encoder_file: Path | None
+    """The fine-tuned weights. They are large, and most commands never read them."""
 
     @classmethod
-    def of(cls, settings: BundleSettings, weights: bytes) -> "Bundle":
-        return cls(settings, weights, _version(msgspec.json.decode(msgspec.json.encode(settings))))
+    def of(cls, settings: BundleSettings, weights: bytes, encoder_file: Path | None) -> "Bundle":
+        version = _version(msgspec.json.decode(msgspec.json.encode(settings)))
+        return cls(settings, weights, version, encoder_file)
 
     @classmethod
     def load(cls, folder: Path | str | None = None) -> "Bundle":
@@ -121,11 +143,17 @@ class Bundle:
                 raise HearsayError(f"there is no model at {folder}: expected a folder")
             document = json.loads((folder / SETTINGS_FILE).read_bytes())
             weights = (folder / WEIGHTS_FILE).read_bytes()
-            if (found := msgspec.convert(document, _Header).format) != FORMAT:
+            if (found := msgspec.convert(document, _Header).format) not in range(1, FORMAT + 1):
                 raise HearsayError(
-                    f"the model at {folder} has format {found}, and this Hearsay reads {FORMAT}"
+                    f"the model at {folder} has format {found}, "
+                    f"and this Hearsay reads formats 1 to {FORMAT}"
                 )
             settings = msgspec.convert(document, BundleSettings)
+            encoder_file = None
+            if tuning := settings.encoder.tuning:
+                encoder_file = folder.absolute() / ENCODER_FILE
+                if checksum_of(encoder_file) != tuning.sha256:
+                    raise HearsayError(f"{damaged}: {ENCODER_FILE} does not match its checksum")
         except OSError as error:
             raise HearsayError(
                 f"cannot read the model: {error.strerror}: {error.filename}"
@@ -134,7 +162,7 @@ class Bundle:
             raise HearsayError(f"{damaged}: {SETTINGS_FILE}: {error}") from error
         if hashlib.sha256(weights).hexdigest() != settings.weights_sha256:
             raise HearsayError(f"{damaged}: {WEIGHTS_FILE} does not match its checksum")
-        return cls(settings, weights, _version(document))
+        return cls(settings, weights, _version(document), encoder_file)
 
     @classmethod
     def find(cls, version: str, configured: Path | None) -> "Bundle":
@@ -148,6 +176,9 @@ class Bundle:
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
+        if self.encoder_file:
+            with suppress(shutil.SameFileError):
+                shutil.copyfile(self.encoder_file, folder / ENCODER_FILE)
         (folder / WEIGHTS_FILE).write_bytes(self.weights)
         document = msgspec.json.format(msgspec.json.encode(self.settings))
         (folder / SETTINGS_FILE).write_bytes(document + b"\n")
@@ -156,6 +187,11 @@ class Bundle:
     def info(self) -> ModelInfo:
         settings = self.settings
         return ModelInfo(self.version, settings.threshold, settings.legs, settings.training)
+
+
+def checksum_of(file: Path) -> str:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
 
 
 class _Header(Struct):

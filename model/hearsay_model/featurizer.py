@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-from cachetools import LRUCache, cached
+from cachetools import LRUCache
 
+from hearsay_model.about import About, about_sources
 from hearsay_model.bundle import Bundle
 from hearsay_model.devices import pick_device
-from hearsay_model.encoder import Encoder
+from hearsay_model.encoder.encoder import Encoder
+from hearsay_model.encoder.origin import Origin
 from hearsay_model.legs import choose_legs, handcrafted
 from hearsay_model.legs.leg import Leg, Tools
 from hearsay_model.matrix import Features
@@ -28,11 +30,11 @@ class Featurizer:
 
     def __init__(self, legs: Sequence[Leg], tools: Tools) -> None:
         self._legs = legs
-        self._tools = tools
+        self.tools = tools
         # Apart, so that a flood of cheap replies cannot evict the costly sources.
         self._sources: LRUCache[tuple[str, int], bytes] = LRUCache(CACHED_SOURCES)
         self._replies: LRUCache[tuple[str, int], bytes] = LRUCache(CACHED_REPLIES)
-        self._language_of = cached(LRUCache(CACHED_SOURCES))(language_of)
+        self._abouts: LRUCache[str, About] = LRUCache(CACHED_SOURCES)
         self._row_type: np.dtype[np.void] | None = None
 
     @classmethod
@@ -41,7 +43,7 @@ class Featurizer:
         expected = bundle.settings.legs
         legs = choose_legs([spec.name for spec in expected])
         _, stance = unpack(bundle)
-        tools = Tools(Encoder(bundle.settings.encoder, pick_device(device)), stance)
+        tools = Tools(Encoder(Origin.of(bundle), pick_device(device)), stance)
         if _layout(specs_of(legs, tools)) != _layout(expected):
             raise HearsayError(
                 f"model {bundle.version} was made for other features than this Hearsay computes"
@@ -54,17 +56,25 @@ class Featurizer:
         if not positions:
             return []
         table = self._table(list(positions))
+        abouts = self._about([window[0].text for window in windows])
         return [
-            table.features(window, np.array(pick), self._language_of(window[0].text))
+            table.features(window, np.array(pick), abouts[window[0].text])
             for window, pick in zip(windows, picks, strict=True)
         ]
+
+    def _about(self, texts: list[str]) -> dict[str, About]:
+        known = {text: self._abouts[text] for text in texts if text in self._abouts}
+        new = [text for text in dict.fromkeys(texts) if text not in known]
+        found = dict(zip(new, about_sources(new, self.tools.encoder), strict=True))
+        self._abouts.update(found)
+        return known | found
 
     def _table(self, posts: list[Post]) -> Table:
         caches = [self._sources if post.is_source else self._replies for post in posts]
         keys = [(post.id, hash(post)) for post in posts]  # A post would outweigh its features.
         rows = [cache.get(key, b"") for cache, key in zip(caches, keys, strict=True)]
         if new := [index for index, row in enumerate(rows) if not row]:
-            measured = Table.measure(self._legs, [posts[index] for index in new], self._tools)
+            measured = Table.measure(self._legs, [posts[index] for index in new], self.tools)
             records = measured.as_records()
             if self._row_type is None:
                 self._row_type = records.dtype

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from hearsay_shared.datasets.dataset import Kind
+from hearsay_shared.scores import Quote
+
 Floats = NDArray[np.floating]
 Rows = Sequence[int] | NDArray[np.integer]
 
@@ -44,4 +47,6 @@ class Features:
     post_ids: tuple[str, ...]
     matrices: dict[str, Matrix]
     language: str
-    """The source's."""
+    kind: Kind | None = None
+    quote: Quote | None = None
+    """These three are the source's."""

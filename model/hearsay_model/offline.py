@@ -1,16 +1,28 @@
 """Score and explain whole threads with no service running. The runners must agree with this."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
+from scipy.special import softmax
+
 from hearsay_model.bundle import Bundle
+from hearsay_model.encoder.readings import STANCES, input_of
 from hearsay_model.featurizer import Featurizer
 from hearsay_model.predict import Predictor
 from hearsay_model.word_effects import word_effects
-from hearsay_shared.posts import Post
+from hearsay_shared.datasets.dataset import Stance
+from hearsay_shared.errors import HearsayError
+from hearsay_shared.posts import EARLIEST, Post, storable
+from hearsay_shared.reasons import explain
 from hearsay_shared.scores import Head, Score, WordEffect
-from hearsay_shared.threads import window_of
+from hearsay_shared.threads import CHARACTERS_READ, Window, window_of
+
+Thread = Iterable[Post] | str
+"""A thread's posts in any order, or the text of a source that has no replies."""
+
+_AT_ONCE = 2_000
 
 
 class Model:
@@ -18,14 +30,46 @@ class Model:
 
     def __init__(self, bundle: Bundle | Path | str | None = None, device: str = "auto") -> None:
         self.bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
+        self.device, self._info = device, self.bundle.info
         self._predictor = Predictor(self.bundle, device)
         self._featurizer = Featurizer.for_bundle(self.bundle, device)
 
-    def score(self, threads: Iterable[Iterable[Post]], head: str = Head.RUMOR) -> list[Score]:
-        """Score each thread, given as its posts in any order. The effects explain `head`."""
-        windows = [window_of(posts) for posts in threads]
-        return self._predictor.predict(self._featurizer.featurize(windows), Head(head))
+    def score(self, threads: Iterable[Thread], head: str = Head.RUMOR) -> list[Score]:
+        """Score each thread or text. The effects explain `head`."""
+        return list(self.stream(threads, head))
 
-    def words(self, thread: Iterable[Post], head: str = Head.RUMOR) -> list[WordEffect]:
-        """The effect of each word of the thread's source."""
-        return word_effects(window_of(thread), Head(head), partial(self.score, head=head))
+    def stream(self, threads: Iterable[Thread], head: str = Head.RUMOR) -> Iterator[Score]:
+        """Yield the scores a batch at a time, so that any number of threads fits in memory."""
+        remaining = map(_window, _listed(threads))
+        while windows := list(islice(remaining, _AT_ONCE)):
+            flat = self._predictor.predict_flat(self._featurizer.featurize(windows), Head(head))
+            for each, window in zip(flat, windows, strict=True):
+                yield explain(each, self._info, window[0].text, Head(head))
+
+    def alerts_on(self, score: Score) -> bool:
+        """Say whether a thread with this score raises an alert."""
+        return self._info.alerts_on(score)
+
+    def words(self, thread: Thread, head: str = Head.RUMOR) -> list[WordEffect]:
+        """Return the effect of each word of the thread's source."""
+        return word_effects(_window(thread), Head(head), partial(self.score, head=head))
+
+    def stances(self, replies: Iterable[str]) -> list[dict[Stance, float]]:
+        """Return the probability of each stance, for each reply's text."""
+        if not self.bundle.settings.encoder.tuning:
+            raise HearsayError(f"the encoder of model {self.bundle.version} has no head for stance")
+        texts = [input_of(_window(text)[0].text) for text in _listed(replies)]
+        logits = self._featurizer.tools.encoder.read(texts).logits[:, STANCES]
+        return [dict(zip(Stance, softmax(row).tolist(), strict=True)) for row in logits]
+
+
+def _listed(threads: Iterable[Thread]) -> Iterable[Thread]:
+    if isinstance(threads, str):  # It would be read as a text for each character.
+        raise TypeError("expected a list of texts; put a single text in a list")
+    return threads
+
+
+def _window(thread: Thread) -> Window:
+    if isinstance(thread, str):
+        return (Post("text", "text", storable(thread.strip()[:CHARACTERS_READ]), EARLIEST),)
+    return window_of(thread)

@@ -15,7 +15,7 @@ from hearsay_model.effects import run_with_effects
 from hearsay_model.matrix import Features
 from hearsay_model.weights import unpack
 from hearsay_shared.datasets.dataset import Veracity
-from hearsay_shared.scores import UNDETERMINED, FlatScore, Head, Score, Tokens
+from hearsay_shared.scores import UNDETERMINED, FlatScore, Head, Score, Tokens, may_alert
 
 _CPU_BATCH_SIZE = 160
 _GPU_BATCH_SIZE = 8_192
@@ -29,7 +29,7 @@ class Predictor:
         self._device = pick_device(device)
         self._batch_size = _GPU_BATCH_SIZE if self._device.type == "cuda" else _CPU_BATCH_SIZE
         self.network = unpack(bundle)[0].to(self._device)
-        self._info = bundle.info
+        self._threshold = bundle.settings.threshold
         self._verdicts = bundle.settings.calibration.verdicts
 
     def predict(self, windows: Sequence[Features], head: Head = Head.RUMOR) -> list[Score]:
@@ -72,7 +72,7 @@ class Predictor:
                 p_true=veracity[row][0],
                 p_false=veracity[row][1],
                 p_unverified=veracity[row][2],
-                veracity=self._verdict(p_rumor[row], veracity[row], window.language),
+                veracity=self._verdict(p_rumor[row], veracity[row], window),
                 language=window.language,
                 baseline=baseline[row],
                 leg_attention=leg_attention[row],
@@ -84,6 +84,8 @@ class Predictor:
                 post_ids=window.post_ids,
                 post_attention=post_attention[row][: len(window.post_ids)],
                 post_effects=post_effects[row][: len(window.post_ids)],
+                kind=window.kind,
+                quote=window.quote,
             )
             for row, window in enumerate(windows)
         ]
@@ -109,9 +111,9 @@ class Predictor:
     def _over(self, tokens: Tokens) -> list[str]:
         return [leg.name for leg in self._legs if leg.tokens is tokens]
 
-    def _verdict(self, p_rumor: float, chances: list[float], language: str) -> str:
+    def _verdict(self, p_rumor: float, chances: list[float], window: Features) -> str:
         """Only a likely rumor can have one."""
-        if self._info.alerts_on(p_rumor, language):
+        if p_rumor >= self._threshold and may_alert(window.language, window.kind):
             for veracity, chance in zip(Veracity, chances, strict=True):
                 if veracity in self._verdicts and chance >= self._verdicts[veracity]:
                     return veracity

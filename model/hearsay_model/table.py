@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from hearsay_model.about import About
 from hearsay_model.legs.leg import Leg, Tools
 from hearsay_model.matrix import Features, Matrix, Rows
 from hearsay_shared.errors import HearsayError
@@ -49,19 +50,19 @@ class Table:
         fields = [(name, part.dtype, part.shape[1:]) for name, part in parts.items()]
         return np.rec.fromarrays(list(parts.values()), np.dtype(fields)).view(np.ndarray)
 
-    def features(self, window: Window, rows: Rows, language: str) -> Features:
+    def features(self, window: Window, rows: Rows, about: About) -> Features:
         """`rows` says where the window's posts are."""
         matrices = {}
         for leg in self.legs:
             own = self.matrices[leg.name].take(rows)
             matrices[leg.name] = Matrix.join([own, leg.relate(window)], 1) if leg.relate else own
-        return Features(tuple(post.id for post in window), matrices, language)
+        return Features(tuple(post.id for post in window), matrices, *about)
 
 
 def specs_of(legs: Sequence[Leg], tools: Tools) -> tuple[LegSpec, ...]:
     """The legs with their widths, which can depend on the encoder."""
     window = (Post("sample", "sample", "A sample.", EARLIEST),)
-    matrices = Table.measure(legs, window, tools).features(window, [0], "").matrices
+    matrices = Table.measure(legs, window, tools).features(window, [0], About("")).matrices
     specs = tuple(
         LegSpec(leg.name, leg.label, leg.tokens, matrices[leg.name].values.shape[1], leg.features)
         for leg in legs

@@ -10,8 +10,10 @@ from msgspec import Meta, Struct
 
 from hearsay_model.matrix import Features, Matrix
 from hearsay_shared.changes import Change, Deletion, Repost
+from hearsay_shared.datasets.dataset import Kind
 from hearsay_shared.errors import BadRecordError
 from hearsay_shared.posts import Post, check_text
+from hearsay_shared.scores import Quote
 from hearsay_shared.threads import WINDOW_SIZE
 
 _LARGEST_VALUE = 1e20
@@ -144,6 +146,8 @@ class FeaturesMessage(Struct, frozen=True, kw_only=True, tag="features"):
     post_ids: Annotated[tuple[str, ...], Meta(min_length=1, max_length=WINDOW_SIZE)]
     matrices: dict[str, PackedMatrix]
     language: Annotated[str, Meta(pattern=r"^[a-z]{2,3}\Z")]
+    kind: Kind | None = None
+    quote: Quote | None = None
 
     def __post_init__(self) -> None:
         for post_id in self.post_ids:
@@ -159,7 +163,7 @@ class FeaturesMessage(Struct, frozen=True, kw_only=True, tag="features"):
             raise BadRecordError("the matrices are not those of the model's legs")
         rows = len(self.post_ids)
         matrices = {leg: self.matrices[leg].unpack(rows, width) for leg, width in columns.items()}
-        return Features(self.post_ids, matrices, self.language)
+        return Features(self.post_ids, matrices, self.language, self.kind, self.quote)
 
 
 Message = ChangeMessage | WindowMessage | FeaturesMessage

@@ -56,6 +56,10 @@ class Settings(BaseSettings):
     def vector_cache(self) -> Path:
         return self.home / "vectors"
 
+    @property
+    def checkpoints(self) -> Path:
+        return self.home / "checkpoints"
+
     @field_validator("home", "model", "kafka_ca_file", "kafka_cert_file", "kafka_key_file")
     @classmethod
     def _absolute(cls, path: Path | None) -> Path | None:

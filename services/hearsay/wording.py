@@ -3,43 +3,12 @@
 from urllib.parse import quote
 
 from hearsay.terminal import counted
-from hearsay_shared.scores import Feature, FeatureEffect, ModelInfo, Score, Tokens, Unit
-
-TOP_REASONS = 3
-_LEAST_EFFECT = 0.02
+from hearsay_shared.scores import FeatureEffect, Unit
 
 
 def thread_path(thread_id: str) -> str:
     """A thread's page in the console."""
     return f"/threads/{quote(thread_id, safe='')}"
-
-
-def reasons(score: Score, model: ModelInfo) -> list[str]:
-    """What pushed hardest toward rumor."""
-    over_posts = {leg.name: leg.label for leg in model.legs if leg.tokens is Tokens.POSTS}
-    declared = model.features
-    found = [
-        (each.effect, f"{over_posts[each.leg]} resembles earlier rumors")
-        for each in score.legs
-        if each.leg in over_posts
-    ]
-    found += [
-        (each.effect, _reason(each, declared[each.leg, each.feature])) for each in score.features
-    ]
-    found = sorted(((e, words) for e, words in found if words and e >= _LEAST_EFFECT), reverse=True)
-    return [words[0].upper() + words[1:] for _, words in found[:TOP_REASONS]]
-
-
-def _reason(effect: FeatureEffect, feature: Feature) -> str:
-    """Empty for something that the post lacks, which a reader could not check."""
-    if effect.value is None:
-        mean = effect.reply_mean
-        return f"{feature.label}: {amount(mean, feature.unit)} over the replies" if mean else ""
-    if not effect.value:
-        return ""
-    if feature.unit is Unit.FLAG:
-        return feature.label
-    return f"{feature.label}: {amount(effect.value, feature.unit)}"
 
 
 def values_of(effect: FeatureEffect, unit: Unit) -> tuple[str, str]:

@@ -5,13 +5,15 @@ An `effect` is signed, in log-odds of rumor. An `attention` is a share from 0 to
 
 import hashlib
 import math
+import zlib
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
+from typing import Annotated, Protocol
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
-from hearsay_shared.datasets.dataset import Veracity
+from hearsay_shared.datasets.dataset import Kind, Veracity
 
 ENGLISH = "en"
 NO_LANGUAGE = "zxx"
@@ -66,25 +68,64 @@ class TrainingData(Struct, frozen=True):
     """Hashes of the threads' ids: enough to recognize a thread, and no copy of the data."""
     stance_replies: int = 0
     invented_posts: int = 0
-
-    @staticmethod
-    def digest(thread_ids: Iterable[str]) -> bytes:
-        return b"".join(sorted(map(_digest, thread_ids)))
+    background_posts: int = 0
+    """Real texts that the encoder had learned, on which the network learned to follow it."""
 
     def includes(self, thread_id: str) -> bool:
-        def entry(start: int) -> bytes:
-            return self.thread_digests[start : start + _DIGEST_BYTES]
-
-        wanted, starts = _digest(thread_id), range(0, len(self.thread_digests), _DIGEST_BYTES)
-        return entry(bisect_left(starts, wanted, key=entry) * _DIGEST_BYTES) == wanted
+        return is_among(thread_id, self.thread_digests)
 
     def unseen(self, thread_ids: Iterable[str]) -> set[str]:
         """Those of the threads that the model was not trained on."""
         return {thread_id for thread_id in thread_ids if not self.includes(thread_id)}
 
 
-def _digest(thread_id: str) -> bytes:
-    return hashlib.blake2b(thread_id.encode(), digest_size=_DIGEST_BYTES).digest()
+def digests_of(names: Iterable[str], earlier: bytes = b"") -> bytes:
+    """Return the sorted hashes of some ids or texts, together with earlier ones."""
+    starts = range(0, len(earlier), _DIGEST_BYTES)
+    kept = (earlier[start : start + _DIGEST_BYTES] for start in starts)
+    return b"".join(sorted({*map(_digest, names), *kept}))
+
+
+def is_among(name: str, digests: bytes) -> bool:
+    def entry(start: int) -> bytes:
+        return digests[start : start + _DIGEST_BYTES]
+
+    wanted, starts = _digest(name), range(0, len(digests), _DIGEST_BYTES)
+    return entry(bisect_left(starts, wanted, key=entry) * _DIGEST_BYTES) == wanted
+
+
+def _digest(name: str) -> bytes:
+    return hashlib.blake2b(name.encode(), digest_size=_DIGEST_BYTES).digest()
+
+
+_Unsigned = Annotated[int, Meta(ge=0, lt=2**32)]
+
+
+class Quote(Struct, frozen=True, array_like=True, gc=False):
+    """Where a source's telling words are. It holds no text, which could outlive the post."""
+
+    start: _Unsigned
+    end: _Unsigned
+    checksum: _Unsigned
+
+    @classmethod
+    def of(cls, text: str, start: int, end: int) -> "Quote":
+        return cls(start, end, zlib.crc32(text[start:end].encode()))
+
+    def find(self, text: str) -> str | None:
+        """Return the words, or None if an edit has changed or moved them."""
+        return text[self.start : self.end] if self == self.of(text, self.start, self.end) else None
+
+
+class Scored(Protocol):
+    """What decides whether a thread alerts."""
+
+    @property
+    def p_rumor(self) -> float: ...
+    @property
+    def language(self) -> str: ...
+    @property
+    def kind(self) -> str | None: ...
 
 
 class ModelInfo(Struct, frozen=True):
@@ -98,13 +139,17 @@ class ModelInfo(Struct, frozen=True):
         """By leg and name, in the order of a score's features."""
         return {(leg.name, each.name): each for leg in self.legs for each in leg.features}
 
-    def alerts_on(self, p_rumor: float, language: str) -> bool:
-        """The model reads only English, so its score on other text means nothing."""
-        return p_rumor >= self.threshold and language == ENGLISH
+    def alerts_on(self, score: Scored) -> bool:
+        return score.p_rumor >= self.threshold and may_alert(score.language, score.kind)
 
-    def retracts_on(self, p_rumor: float) -> bool:
-        """Well below the threshold, so that a score that hovers around it retracts nothing."""
-        return p_rumor < self.threshold * _RETRACTING_SHARE
+    def retracts_on(self, score: Scored) -> bool:
+        """A score must fall well below the threshold, so that one that hovers retracts nothing."""
+        return score.p_rumor < self.threshold * _RETRACTING_SHARE or score.kind == Kind.REFUTATION
+
+
+def may_alert(language: str, kind: str | None) -> bool:
+    """The model reads only English, and a refutation spreads no rumor, whatever its score."""
+    return language == ENGLISH and kind != Kind.REFUTATION
 
 
 class LegEffect(Struct, frozen=True, gc=False):
@@ -147,6 +192,11 @@ class Score(Struct, frozen=True):
     legs: list[LegEffect]
     features: list[FeatureEffect]
     posts: list[PostEffect]
+    kind: Kind | None = None
+    """None if the model's encoder has not learned the kinds."""
+    quote: str | None = None
+    """The source's words that carried its kind or its score."""
+    reasons: list[str] = []
 
     @property
     def chances(self) -> tuple[float, float, float]:
@@ -181,6 +231,8 @@ class FlatScore(Struct, frozen=True, gc=False):
     post_ids: Sequence[str]
     post_attention: Sequence[float | None]
     post_effects: list[float]
+    kind: Kind | None = None
+    quote: Quote | None = None
 
     def unfold(self, legs: Sequence[LegSpec]) -> Score:
         features = map(
@@ -206,6 +258,7 @@ class FlatScore(Struct, frozen=True, gc=False):
             posts=list(
                 map(PostEffect, self.post_ids, _known(self.post_attention), self.post_effects)
             ),
+            kind=self.kind,
         )
 
 

@@ -19,10 +19,10 @@ def test_a_small_sample_gives_no_certainty_and_a_wrong_one_no_reversal():
     assert platt(-logits, is_rumor)[0] > 0
 
 
-def test_the_threshold_finds_nearly_half_of_the_rumors_but_is_never_below_even_odds():
-    p_rumor, is_rumor = np.array([*np.linspace(0, 1, 101), 0.99]), np.arange(102) < 101
-    assert choose_threshold(p_rumor, is_rumor) == 0.52
-    assert choose_threshold(p_rumor / 2, is_rumor) == 0.5
+def test_one_in_fifty_ordinary_threads_passes_the_threshold_which_is_never_below_even_odds():
+    traffic = np.linspace(0.005, 0.995, 100)
+    assert (traffic >= choose_threshold(list(traffic))).sum() in (1, 2)
+    assert choose_threshold(list(traffic / 3)) == choose_threshold([]) == 0.5
 
 
 def verdicts(*groups):

@@ -5,12 +5,13 @@ import pytest
 import torch
 
 import invented
-from hearsay_model import encoder, predict
+from hearsay_model import predict
 from hearsay_model.batch import Batch
 from hearsay_model.devices import in_parts_that_fit
+from hearsay_model.encoder import encoder
+from hearsay_model.encoder.origin import Origin
+from hearsay_model.encoder.sentence_model import SentenceModel
 from hearsay_model.offline import Model
-from hearsay_model.transformer.bert import Bert
-from hearsay_model.transformer.bert_gpu import GpuBert
 from hearsay_shared.errors import HearsayError
 
 CPU = torch.device("cpu")
@@ -32,7 +33,7 @@ def test_cuda_agrees_with_the_cpu(model):
 
 def test_half_precision_agrees_with_the_cpus_arithmetic(model, monkeypatch):
     expected = model.score(THREADS)
-    monkeypatch.setattr(encoder, "CpuBert", lambda bert: GpuBert(bert, CPU))
+    monkeypatch.setattr(encoder, "ExportedModel", lambda origin: SentenceModel(origin, CPU).half())
     monkeypatch.setattr(predict, "precision_for", lambda _: torch.autocast("cpu", torch.half))
     found = Model(device="cpu").score(THREADS)
     assert found != expected
@@ -56,11 +57,11 @@ def test_a_batch_of_windows_that_runs_out_of_memory_is_split(model, monkeypatch)
 
 
 def test_a_batch_of_texts_that_runs_out_of_memory_is_split(model, monkeypatch):
-    bert = GpuBert(Bert.load(model.bundle.settings.encoder), CPU)
+    whole = SentenceModel(Origin.of(model.bundle), CPU)
     texts = ["a", "b c d", "e f", "g h i j", "k"]
-    expected = bert.embed(texts)
-    monkeypatch.setattr(GpuBert, "_run", at_most_two(GpuBert._run))
-    assert bert.embed(texts) == pytest.approx(expected, abs=0.01)
+    expected = whole.read(texts).vectors
+    monkeypatch.setattr(SentenceModel, "_read", at_most_two(SentenceModel._read))
+    assert whole.read(texts).vectors == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_gpu_with_no_room_for_one_is_a_clear_error():

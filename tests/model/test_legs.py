@@ -2,15 +2,17 @@ import math
 import re
 import socket
 
+import nltk
 import numpy as np
 import pytest
+import textstat
 from hypothesis import example, given
 from hypothesis import strategies as st
+from pyphen import Pyphen
 
 import invented
 from hearsay_model.legs import cues, handcrafted, user
-from hearsay_model.text.complexity import syllables
-from hearsay_model.text.words import clean
+from hearsay_model.text.words import CACHED_WORDS, clean
 from hearsay_shared.posts import Author, storable
 
 
@@ -64,8 +66,15 @@ def test_richness_and_readability_follow_their_formulas():
 def test_sentences_and_syllables_are_counted():
     one, two = (style(f"the cat saw a dog{mark} the dog saw a cat")["ari"] for mark in ",.")
     assert one - two == pytest.approx(0.5 * 5)
-    words = {"the": 1, "made": 1, "whale": 1, "killed": 1, "table": 2, "wanted": 2, "sources": 2}
-    assert {word: syllables(word) for word in words} == words
+    short, long = (style(f"the cat saw a {word}")["flesch_kincaid"] for word in ("dog", "window"))
+    assert long - short == pytest.approx(11.8 / 5)
+
+
+def test_the_libraries_tokenize_and_grade():
+    text = "Wow :-) the harbor closed. Nobody could tell us anything!"
+    assert style(text)["ari"] == pytest.approx(textstat.automated_readability_index(text))
+    assert style("Wow :-)")["pos_SYM"] + style("Wow :-)")["pos_UH"] <= 2, "a face is one token"
+    assert Pyphen(lang="en_US").hd.cache.maxsize == CACHED_WORDS
 
 
 def test_a_capital_makes_a_name_only_inside_the_text():
@@ -107,6 +116,7 @@ def test_no_feature_is_ever_nan_or_infinite(text):
 
 def test_features_need_no_network(monkeypatch):
     attempts = []
+    monkeypatch.setattr(nltk, "download", lambda *name, **_: attempts.append(name))
     monkeypatch.setattr(socket, "getaddrinfo", lambda *address: attempts.append(address))
     assert style("Unquestionably polysyllabic terminology.")["flesch_kincaid"] > 12
     assert not attempts

@@ -8,15 +8,24 @@ import invented
 from hearsay_model import featurizer, word_effects
 from hearsay_model.batch import Batch
 from hearsay_model.effects import run_with_effects
+from hearsay_model.encoder.origin import Origin
+from hearsay_model.encoder.readings import input_of
+from hearsay_model.evaluation.stories import judge_stories, read_stories
 from hearsay_model.legs import user
 from hearsay_model.legs.leg import Leg
 from hearsay_model.matrix import Matrix
 from hearsay_model.network.unified import UnifiedNetwork
 from hearsay_model.offline import Model
+from hearsay_model.training.lessons import Lesson
 from hearsay_shared.posts import Author
-from hearsay_shared.scores import Head, Tokens
+from hearsay_shared.scores import Head, Tokens, is_among
 
 THREADS = [invented.thread(f"t{size}", size, size % 2) for size in (1, 2, 5, 8, 33, 50)]
+
+
+@pytest.fixture(scope="module")
+def tools(model):
+    return featurizer.Featurizer.for_bundle(model.bundle, "cpu").tools
 
 
 def total(parts, field="effect"):
@@ -31,8 +40,7 @@ def test_the_shipped_model_tells_an_invented_rumor_from_chatter(model):
 
 def test_the_shipped_model_hears_a_rumor_on_any_topic_and_lets_everyday_posts_pass(model):
     def alerts(*texts):
-        scores = model.score([invented.post("t", text=text)] for text in texts)
-        return [model.bundle.info.alerts_on(each.p_rumor, each.language) for each in scores]
+        return list(map(model.alerts_on, model.score(texts)))
 
     assert all(
         alerts(
@@ -50,6 +58,34 @@ def test_the_shipped_model_hears_a_rumor_on_any_topic_and_lets_everyday_posts_pa
             "Tin Orchard were so good last night, my ears are still ringing",
         )
     )
+
+
+def test_stories_that_no_training_set_holds_alert_as_rumors_and_not_otherwise(model):
+    found = judge_stories(model)
+    assert found["rumors"] >= 0.8
+    assert found["others"] <= 0.15
+    learned = Origin.of(model.bundle).learned()
+    assert not any(is_among(Lesson(input_of(text)).name, learned) for _, text in read_stories())
+
+
+def test_a_text_scores_like_a_thread_of_one_post_with_no_profile(model):
+    text = "Sources say the mayor will resign tonight"
+    by_text, by_post = model.score([text, [invented.post("t", text=text, author=Author())]])
+    assert by_text.p_rumor == pytest.approx(by_post.p_rumor, abs=1e-6)
+    assert [each.words for each in model.words(text)] == text.split()
+    assert len(model.score(["", "\0\ud800", "long " * 100_000])) == 3
+    with pytest.raises(TypeError, match="in a list"):
+        model.score(text)
+
+
+def test_a_reply_has_a_stance(model):
+    replies = {
+        "That is a lie, it never happened": "deny",
+        "Is this confirmed? Source?": "query",
+        "So sad, thinking of them all": "comment",
+    }
+    assert [max(each, key=each.get) for each in model.stances(replies)] == list(replies.values())
+    assert model.stances([]) == []
 
 
 def test_a_long_source_is_explained_a_few_words_at_a_time(model, monkeypatch):
@@ -87,23 +123,23 @@ def test_a_missing_value_is_reported_as_missing_and_has_no_effect(model):
     assert (found["favorites"].value, found["favorites"].effect) == (None, 0)
 
 
-def test_a_batch_larger_than_the_cache_gives_the_same_features(monkeypatch):
+def test_a_batch_larger_than_the_cache_gives_the_same_features(monkeypatch, tools):
     windows = [tuple(posts[:20]) for posts in THREADS]
-    roomy = featurizer.Featurizer([user.LEG], None).featurize(windows)
+    roomy = featurizer.Featurizer([user.LEG], tools).featurize(windows)
     monkeypatch.setattr(featurizer, "CACHED_REPLIES", 3)
-    tight = featurizer.Featurizer([user.LEG], None)
+    tight = featurizer.Featurizer([user.LEG], tools)
     for found, expected in zip(tight.featurize(windows * 2), roomy * 2, strict=True):
         assert np.array_equal(found.matrices["user"].values, expected.matrices["user"].values)
 
 
-def test_the_cache_keeps_a_leg_with_no_columns_of_its_own_or_a_changing_precision():
+def test_the_cache_keeps_a_leg_with_no_columns_of_its_own_or_a_changing_precision(tools):
     def measure(posts, _):
         values = np.full((len(posts), 1), 0.5, np.float16 if len(posts) == 1 else np.float64)
         return Matrix(values, values < 0)
 
     changing = Leg("changing", "", Tokens.POSTS, measure)
     empty = Leg("empty", "", Tokens.POSTS, lambda posts, _: Matrix.of([[]] * len(posts)))
-    cached = featurizer.Featurizer([changing, empty], None)
+    cached = featurizer.Featurizer([changing, empty], tools)
     cached.featurize([tuple(THREADS[2][:1])])
     [found] = cached.featurize([tuple(THREADS[2])])
     assert found.matrices["changing"].values.tolist() == [[0.5]] * 5

@@ -10,13 +10,16 @@ import invented
 from hearsay_model.bundle import SHIPPED, Bundle
 from hearsay_model.offline import Model
 from hearsay_model.training.invented import read_invented
+from hearsay_shared.datasets.dataset import Kind
 from hearsay_shared.datasets.reader import read_dataset
 from invented import QUICK
+
+pytestmark = pytest.mark.usefixtures("tiny_data")
 
 
 def test_the_shipped_bundle_is_small_and_records_its_origins():
     settings = Bundle.load().settings
-    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 15_000_000
+    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 50_000_000
     assert (len(settings.training.events), sum(settings.training.events.values())) == (5, 5_802)
     assert settings.encoder.name.endswith("e5-small-v2")
     assert len(settings.encoder.revision) == 40
@@ -99,7 +102,7 @@ def test_bad_training_input_is_refused(hearsay, pheme, rumoureval, tmp_path, mon
 def test_the_invented_posts_are_distinct_and_well_formed():
     files = list(Path(inspect.getfile(read_invented)).parent.glob("*.tsv"))
     lines = [line for file in files for line in file.read_text("utf-8").splitlines()[1:]]
-    assert all(re.fullmatch(r"(rumor|other)\t[^\t]+", line) for line in lines)
+    assert all(re.fullmatch(rf"({'|'.join(Kind)})\t\d\t[^\t]+", line) for line in lines)
     texts = {each.posts[0].text for each in read_invented()}
     assert len(texts) == len(lines) == Bundle.load().settings.training.invented_posts
 

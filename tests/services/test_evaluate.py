@@ -1,9 +1,13 @@
 import json
 import re
 
+import pytest
+
 import invented
-from hearsay_model.bundle import EncoderSettings
+from hearsay_model.training.invented import read_invented
 from invented import QUICK
+
+pytestmark = pytest.mark.usefixtures("tiny_data")
 
 
 def evaluate(hearsay, out, *arguments):
@@ -14,7 +18,7 @@ def evaluate(hearsay, out, *arguments):
 
 def test_the_report_covers_our_model_and_the_papers(hearsay, pheme, rumoureval, tmp_path):
     out = tmp_path / "report"
-    options = [*QUICK, "--seeds", 2, "--paper-encoder", EncoderSettings().name]
+    options = [*QUICK, "--seeds", 2, "--paper-encoder", "intfloat/e5-small-v2"]
     found, text = evaluate(hearsay, out, pheme, rumoureval, *options)
 
     unseen = found["unseen"]
@@ -77,13 +81,43 @@ def test_nothing_but_rumors_gives_a_recall_and_no_precision(hearsay, rumoureval,
     assert [name for name, each in judged["pooled"].items() if each] == ["recall"]
 
 
+def test_a_bundle_is_judged_on_each_file_and_never_on_what_its_encoder_learned(
+    hearsay, rumoureval, tmp_path
+):
+    rumor, chatter = "Sources say the mayor will quit tonight", "What a lovely morning this is"
+    learned = read_invented()[0].source.text
+    files = {
+        "labeled.jsonl": [
+            {"text": rumor, "label": "false", "rumor": True},
+            {"text": chatter, "label": "other", "rumor": False},
+        ],
+        "plain.jsonl": [{"text": "Made too much soup again"}],
+        "kinds.jsonl": [
+            {"text": "Reportedly the bank is closing on Friday", "kind": "unconfirmed", "score": 6},
+            {"text": learned, "kind": "refutation", "score": 0},
+        ],
+    }
+    paths = [invented.write(tmp_path / name, rows) for name, rows in files.items()]
+    found, text = evaluate(hearsay, tmp_path / "report", *paths, rumoureval, "--model", "shipped")
+    [checks] = found["checks"].values()
+    assert checks["files"]["labeled.jsonl"] == {
+        "threads": 2, "auc": 1, "recall": 1, "false_alarms": 0, "alerts": 0.5
+    }  # fmt: skip
+    assert (checks["files"]["plain.jsonl"]["alerts"], found["comparison"]["trained_on"]) == (0, 1)
+    assert checks["kinds"] == {"sources": 1, "macro_f1": 1, "unconfirmed": 1}
+    assert checks["denials"] == {
+        "RumourEval's Twitter test replies": {"replies": 12, "denials": 3, "precision": 1}
+    }
+    assert checks["batch_difference"] < 1e-4
+    assert "Invented stories: " in text
+
+
 def test_bad_input_is_refused(hearsay, pheme, tmp_path):
     def refusal(*arguments):
         return hearsay("evaluate", *arguments, "--out", tmp_path / "report")
 
     unlabeled = invented.write_thread(tmp_path / "loose", invented.tweet(1))
     assert refusal(unlabeled).failed_with("too few labels")
-    assert refusal(unlabeled, "--model", "shipped").failed_with("no labeled thread")
     assert refusal(pheme, "--model", tmp_path / "absent").failed_with("there is no model")
     assert refusal(pheme, "--model", "shipped", "--seeds", 5).failed_with("no option for training")
     lopsided = [pheme / "flood-all-rnr-threads", pheme / "fire-all-rnr-threads/rumours"]

@@ -88,7 +88,7 @@ def test_running_the_model_again_needs_the_one_that_scored(
 
 
 def test_a_model_that_saw_no_veracity_makes_no_guess(
-    hearsay, database, pheme, tmp_path, monkeypatch
+    hearsay, database, pheme, tmp_path, monkeypatch, tiny_data
 ):
     for annotation in pheme.rglob("annotation.json"):
         annotation.unlink()

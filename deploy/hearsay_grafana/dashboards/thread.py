@@ -29,13 +29,14 @@ DASHBOARD = dashboard(
             {
                 "thread": TEXT,
                 "rumor": SHARE,
+                "kind": TEXT,
                 "posts": COUNT,
                 "reach": COUNT,
                 "author": TEXT,
                 "post": TEXT,
             },
             f"""
-            SELECT thread_id AS thread, p_rumor AS rumor, post_count AS posts, reach, author,
+            SELECT thread_id AS thread, p_rumor AS rumor, kind, post_count AS posts, reach, author,
                    text AS post
             FROM thread_scores JOIN posts USING (thread_id) WHERE {_THIS} AND post_id = thread_id
             """,

@@ -8,56 +8,44 @@ import numpy as np
 from hearsay_model.bundle import Bundle
 from hearsay_model.evaluation.measures import Call, detection, judge_detection, judge_veracity
 from hearsay_model.evaluation.results import Comparison, Difference
-from hearsay_model.offline import Model
 from hearsay_model.training.corpus import NO_EVENT
-from hearsay_model.training.progress import Progress
-from hearsay_shared.datasets.dataset import Conversation, Label, Veracity
-from hearsay_shared.errors import HearsayError
-from hearsay_shared.posts import Post
+from hearsay_shared.datasets.dataset import Conversation, Label
+from hearsay_shared.scores import Score
 
-_THREADS_AT_ONCE = 500
 _RESAMPLES = 500
 
 
 class _Thread(NamedTuple):
     event: str
     label: Label
-    posts: list[Post]
 
 
 def compare(
     bundles: Mapping[str, Bundle],
-    labeled: Sequence[Conversation],
-    device: str,
-    progress: Progress,
-) -> Comparison:
-    trainings = [bundle.settings.training for bundle in bundles.values()]
-    unseen = {each.thread_id for each in labeled}
-    for training in trainings:
-        unseen = training.unseen(unseen)
-    threads = [
-        _Thread(each.event or NO_EVENT, each.label, each.posts)
-        for each in labeled
-        if each.label and each.thread_id in unseen
-    ]
+    unseen: Sequence[Conversation],
+    scores: Mapping[str, Sequence[Score]],
+    trained_on: int,
+) -> Comparison | None:
+    """`scores` has each bundle's for the unseen threads. Return None if none has a label."""
+    threads = [_Thread(each.event or NO_EVENT, each.label) for each in unseen if each.label]
     if not threads:
-        raise HearsayError(
-            "every labeled thread was in a model's training data; "
-            "train with --hold-out, or give other threads"
-        )
+        return None
     calls, leanings = {}, {}
     for name, bundle in bundles.items():
-        progress.step(f"Scoring with model {bundle.version}", len(threads))
-        calls[name], leanings[name] = _score(Model(bundle, device), threads, progress)
+        info, cut = bundle.info, bundle.settings.calibration.cut
+        labeled = [score for each, score in zip(unseen, scores[name], strict=True) if each.label]
+        calls[name] = [Call(each.p_rumor, cut, info.alerts_on(each)) for each in labeled]
+        leanings[name] = [each.leaning for each in labeled]
 
     rows = [row for row, each in enumerate(threads) if each.label.veracity]
     first, *later = bundles
     events = {each.event for each in threads} - {NO_EVENT}
+    seen = {event for each in bundles.values() for event in each.settings.training.events}
     return Comparison(
         threads=len(threads),
         rumors=sum(each.label.is_rumor for each in threads),
-        trained_on=len(labeled) - len(threads),
-        seen_events=sorted(events & {event for each in trainings for event in each.events}),
+        trained_on=trained_on,
+        seen_events=sorted(events & seen),
         detection={name: judge_detection(threads, [each]) for name, each in calls.items()},
         veracity={
             name: judge_veracity([threads[row] for row in rows], [[each[row] for row in rows]])
@@ -66,19 +54,6 @@ def compare(
         },
         differences={name: _differences(threads, calls[first], calls[name]) for name in later},
     )
-
-
-def _score(
-    model: Model, threads: Sequence[_Thread], progress: Progress
-) -> tuple[list[Call], list[Veracity]]:
-    info, cut = model.bundle.info, model.bundle.settings.calibration.cut
-    calls, leanings = [], []
-    for start in range(0, len(threads), _THREADS_AT_ONCE):
-        for score in model.score(each.posts for each in threads[start : start + _THREADS_AT_ONCE]):
-            calls.append(Call(score.p_rumor, cut, info.alerts_on(score.p_rumor, score.language)))
-            leanings.append(score.leaning)
-            progress.advance()
-    return calls, leanings
 
 
 def _differences(

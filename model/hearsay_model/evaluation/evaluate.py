@@ -1,23 +1,36 @@
 """Run whichever parts of an evaluation the data allows."""
 
 import time
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from msgspec.structs import replace
+
 from hearsay_model.bundle import Bundle
+from hearsay_model.encoder.origin import Origin
+from hearsay_model.evaluation.checks import check
 from hearsay_model.evaluation.compare import compare
 from hearsay_model.evaluation.paper import reproduce
 from hearsay_model.evaluation.results import Report
 from hearsay_model.evaluation.unseen import judge_unseen
-from hearsay_model.training.plan import PAPER_ENCODER, Material, Plan
+from hearsay_model.offline import Model
+from hearsay_model.training.checkpoints import Checkpoints
+from hearsay_model.training.lessons import Lesson
+from hearsay_model.training.plan import PAPER_ENCODER, Material, Plan, labeled
 from hearsay_model.training.progress import Progress
-from hearsay_model.training.trainer import Trainer, has_both_classes
+from hearsay_model.training.syllabus import shortage
+from hearsay_model.training.trainer import Trainer
+from hearsay_shared.datasets.dataset import Dataset
+from hearsay_shared.datasets.reader import combine
 from hearsay_shared.errors import HearsayError
+from hearsay_shared.scores import Score, is_among
 
 
 def evaluate_training(
     material: Material,
     plan: Plan,
     seeds: Sequence[int],
+    checkpoints: Checkpoints,
     progress: Progress,
     ours: bool = True,
     paper_encoder: str | None = PAPER_ENCODER,
@@ -32,23 +45,53 @@ def evaluate_training(
             report.notes.append("The paper's table 2 needs five or more rumors with a veracity.")
         if not (paper and paper.rumoureval):
             report.notes.append("The paper's table 3 needs RumourEval 2019, with its key files.")
-    if ours and has_both_classes([each.label for each in material.threads]):
+    problem = shortage([each.label for each in material.threads], plan.invented)
+    if ours and not problem:
         started = time.monotonic()
-        report.unseen = judge_unseen(Trainer(material, plan, progress), seeds, plan.device)
+        report.unseen = judge_unseen(Trainer(material, plan, checkpoints, progress), seeds)
         report.seconds["hearsay"] = time.monotonic() - started
     elif ours:
-        report.notes.append("Judging rumor or not needs both rumors and non-rumors.")
+        report.notes.append(f"Rumor or not is not judged: {problem}.")
     if not (report.unseen or report.paper):
         raise HearsayError(f"the data has too few labels to evaluate. {' '.join(report.notes)}")
     return report
 
 
 def evaluate_bundles(
-    material: Material, bundles: Mapping[str, Bundle], device: str, progress: Progress
+    datasets: Sequence[Dataset], bundles: Mapping[str, Bundle], device: str, progress: Progress
 ) -> Report:
-    threads = {each.thread_id: each for each in (*material.rumoureval, *material.threads)}
-    if not threads:
-        raise HearsayError("the data has no labeled thread to judge a model on")
+    """Judge the bundles on the threads that neither a network nor an encoder of theirs learned."""
+    files = {t.thread_id: t.origin or each.name for each in datasets for t in each.conversations}
+    # A text that has only a stance is a reply, and so no thread.
+    threads = [
+        t for t in combine(datasets).conversations if t.source and (t.label or not t.stances)
+    ]
+    unseen = threads
+    for bundle in bundles.values():
+        training, learned = bundle.settings.training, Origin.of(bundle).learned()
+        unseen = [
+            each
+            for each in unseen
+            if not training.includes(each.thread_id)
+            and not is_among(Lesson.of_source(each).name, learned)
+        ]
+    if threads and not unseen:
+        raise HearsayError(
+            "every labeled thread was in a model's training data; "
+            "train with --hold-out, or give other threads"
+        )
     named = {f"{name} ({bundle.version})": bundle for name, bundle in bundles.items()}
-    comparison = compare(named, list(threads.values()), device, progress)
-    return Report(material.name, seeds=[], comparison=comparison)
+    report = Report("+".join(each.name for each in datasets), seeds=[])
+    scores: dict[str, list[Score]] = {name: [] for name in named}
+    for name, bundle in named.items():
+        progress.step(f"Scoring with model {bundle.version}", len(unseen))
+        model, by_file = Model(bundle, device), defaultdict(list)
+        for thread, score in zip(unseen, model.stream(t.posts for t in unseen), strict=True):
+            scores[name].append(brief := replace(score, features=[], posts=[]))
+            by_file[files[thread.thread_id]].append((thread, brief))
+            progress.advance()
+        progress.step(f"Checking model {bundle.version}")
+        report.checks[name] = check(model, dict(sorted(by_file.items())), datasets)
+    trained_on = len(labeled(threads)) - len(labeled(unseen))
+    report.comparison = compare(named, unseen, scores, trained_on)
+    return report

@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from hearsay_model.bundle import EncoderSettings, NetworkSettings, Recipe, Replies
+from hearsay_model.bundle import NetworkSettings, Recipe, Replies
 from hearsay_model.devices import pick_device
-from hearsay_model.encoder import Encoder
+from hearsay_model.encoder.encoder import Encoder
+from hearsay_model.encoder.origin import Origin
 from hearsay_model.evaluation.baselines import Fold, baselines
 from hearsay_model.evaluation.influence import Decision, case, decide, influence
 from hearsay_model.evaluation.measures import judge_veracity
@@ -30,6 +31,7 @@ RECIPE = Recipe(
     optimizer="sgd",
     learning_rate=0.01,
     feature_rate=2.0,
+    leg_rate=0.01,
     weight_decay=1e-4,
     feature_dropout=0.1,
     vector_dropout=0.1,
@@ -63,8 +65,8 @@ def reproduce(
     if not (has_table_2 or has_table_3):
         return None
     progress.step("Loading the paper's encoder")
-    settings = EncoderSettings(encoder, replies=Replies.TRANSFORMER, layers=None)
-    tools = Tools(Encoder(settings, pick_device(plan.device), plan.cache))
+    origin = Origin.named(encoder, Replies.TRANSFORMER)
+    tools = Tools(Encoder(origin, pick_device(plan.device), plan.cache))
     recipe = replace(RECIPE, epochs=plan.epochs or RECIPE.epochs)
 
     on_random_folds = on_unseen_events = on_rumoureval = on_its_random_folds = None
@@ -80,7 +82,7 @@ def reproduce(
         on_rumoureval = study.table("RumourEval", seeds, lambda *_: [test])
         on_its_random_folds = study.table("RumourEval's random folds", seeds, random_folds)
     return Paper(
-        settings,
+        origin.settings,
         NETWORK,
         recipe,
         on_random_folds,

@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from hearsay_model.evaluation import JSON_FILE, REPORT_FILE, plots
+from hearsay_model.evaluation.checks_report import checks_headlines, checks_section
 from hearsay_model.evaluation.markdown import (
     TITLES,
     by_event,
@@ -53,10 +54,13 @@ def headlines(report: Report) -> Iterator[str]:
                 yield f"{network}, on {name}: {ours} (the paper: {figure(published['macro_f1'])})"
     if comparison := report.comparison:
         for name, judged in comparison.detection.items():
-            yield f"{name}, on {comparison.threads:,} threads: {_line(judged.pooled)}"
+            yield f"{name}, on {comparison.threads:,} labeled threads: {_line(judged.pooled)}"
         if comparison.seen_events:
             events = ", ".join(comparison.seen_events)
             yield f"A model was trained on other threads of {events}, which flatters it."
+    for name, checks in report.checks.items():
+        prefix = f"{name}: " if len(report.checks) > 1 else ""
+        yield from (prefix + line for line in checks_headlines(checks))
     yield from report.notes
 
 
@@ -77,6 +81,8 @@ def _blocks(report: Report, out: Path) -> Iterator[str]:
         yield from paper_section(report.paper, out)
     if report.comparison:
         yield from _comparison(report.comparison)
+    for name, checks in report.checks.items():
+        yield from checks_section(name, checks)
 
 
 def _unseen(found: Unseen, out: Path) -> Iterator[str]:
@@ -84,7 +90,8 @@ def _unseen(found: Unseen, out: Path) -> Iterator[str]:
         yield "## Hearsay on unseen events"
         yield (
             "Each event is tested with a model that was trained and calibrated on the others "
-            "alone, its stance model included. The predictions are then pooled."
+            "alone. All share one encoder, which learned no rumor label of these threads. The "
+            "predictions are then pooled."
         )
     else:
         yield "## Hearsay on random folds"

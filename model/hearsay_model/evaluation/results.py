@@ -115,6 +115,23 @@ class Comparison(Struct, frozen=True):
     """Each later bundle less the first, by measure."""
 
 
+class Checks(Struct, frozen=True):
+    """One bundle at its own threshold, on data that it never learned."""
+
+    held_out: Literal["events", "threads"]
+    held_out_auc: float | None
+    """What the bundle's own training found on its held-out folds."""
+    files: dict[str, Measures]
+    kinds: Measures
+    """The number of sources, the macro-F1, and each kind's F1. It is empty if none had a kind."""
+    denials: dict[str, Measures]
+    stories: Measures
+    """The share of the invented test stories that alert, by the way in which they are put."""
+    quotes: Measures
+    batch_difference: float
+    """The most that a score moved between a full batch and a batch of one."""
+
+
 class Report(Struct):
     data: str
     seeds: list[int]
@@ -123,3 +140,4 @@ class Report(Struct):
     unseen: Unseen | None = None
     paper: Paper | None = None
     comparison: Comparison | None = None
+    checks: dict[str, Checks] = field(default_factory=dict)

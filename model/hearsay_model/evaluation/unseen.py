@@ -21,7 +21,8 @@ from hearsay_model.predict import Predictor
 from hearsay_model.training.corpus import Corpus, Example
 from hearsay_model.training.folds import event_folds, random_folds, without
 from hearsay_model.training.logits import Logits
-from hearsay_model.training.trainer import Trainer, has_both_classes
+from hearsay_model.training.syllabus import shortage
+from hearsay_model.training.trainer import Trainer
 from hearsay_shared.datasets.dataset import Veracity
 from hearsay_shared.errors import HearsayError
 
@@ -41,11 +42,8 @@ class _Run:
     trials: dict[str, list[removal.Trial]] = field(default_factory=lambda: defaultdict(list))
 
     def add(self, bundle: Bundle, corpus: Corpus, test: Sequence[Example], device: str) -> None:
-        predictor, info, cut = (
-            Predictor(bundle, device),
-            bundle.info,
-            bundle.settings.calibration.cut,
-        )
+        predictor = Predictor(bundle, device)
+        threshold, cut = bundle.settings.threshold, bundle.settings.calibration.cut
         scores = predictor.predict([corpus.features(each) for each in test])
         scored = list(zip(test, scores, strict=True))
         self.leanings |= {each: score.leaning for each, score in scored}
@@ -62,7 +60,7 @@ class _Run:
             ANY_STEP: list(map(max, histories)),
         }.items():
             self.calls[model] += [
-                Call(p_rumor, cut, info.alerts_on(p_rumor, each.language))
+                Call(p_rumor, cut, p_rumor >= threshold and each.about.may_alert)
                 for each, p_rumor in zip(test, probabilities, strict=True)
             ]
         for kind in removal.KINDS:
@@ -74,25 +72,23 @@ class _Run:
         return {"threads": len(right), "precision": share_of(right)}
 
 
-def judge_unseen(trainer: Trainer, seeds: Sequence[int], device: str) -> Unseen:
+def judge_unseen(trainer: Trainer, seeds: Sequence[int]) -> Unseen:
     """With a single event there is none to leave out, and the folds are random."""
     corpus = trainer.corpus
     by_event = event_folds(corpus.examples)
     tests = by_event if len(by_event) > 1 else random_folds(corpus.examples, seed=0)
     folds = [Fold(without(corpus.examples, test), test) for test in tests]
     for training, test in folds:
-        if not has_both_classes([each.label for each in training]):
+        if problem := shortage([each.label for each in training], trainer.plan.invented):
             left_out = test[0].event if len(by_event) > 1 else "one of five folds"
-            raise HearsayError(
-                f"without {left_out}, too few rumors or non-rumors are left to train"
-            )
+            raise HearsayError(f"without {left_out}, too few threads are left: {problem}")
 
     runs, stance_replies = [_Run() for _ in seeds], []
     for seed, run in zip(seeds, runs, strict=True):
         for number, (training, test) in enumerate(folds, 1):
             bundle = trainer.train(training, seed, f"Seed {seed}, fold {number} of {len(folds)}")
             stance_replies.append(bundle.settings.training.stance_replies)
-            run.add(bundle, trainer.corpus_for(training), test, device)
+            run.add(bundle, trainer.corpus_for(training), test, trainer.plan.device)
 
     threads = [each for test in tests for each in test]
     is_rumor = [each.label.is_rumor for each in threads]
@@ -104,7 +100,7 @@ def judge_unseen(trainer: Trainer, seeds: Sequence[int], device: str) -> Unseen:
         rumors=sum(is_rumor),
         legs=[leg.name for leg in corpus.specs],
         stance_replies=min(stance_replies),
-        invented_posts=len(corpus.invented),
+        invented_posts=len(trainer.syllabus.invented),
         detection={model: judge_detection(threads, each) for model, each in calls.items()},
         veracity=_veracity(corpus, folds, runs),
         verdicts=summarize([run.verdict_measures() for run in runs]),

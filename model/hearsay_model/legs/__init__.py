@@ -6,11 +6,11 @@ import runpy
 from collections.abc import Sequence
 from pathlib import Path
 
-from hearsay_model.legs import conversation, cues, handcrafted, latent, user
+from hearsay_model.legs import conversation, cues, handcrafted, latent, reading, user
 from hearsay_model.legs.leg import Leg
 from hearsay_shared.errors import HearsayError, first_line
 
-BUILT_IN = (latent.LEG, handcrafted.LEG, user.LEG, conversation.LEG, cues.LEG)
+BUILT_IN = (latent.LEG, handcrafted.LEG, user.LEG, conversation.LEG, cues.LEG, reading.LEG)
 
 
 def choose_legs(names: Sequence[str] = ()) -> list[Leg]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from hearsay_model.legs.leg import Leg, Tools
 from hearsay_model.matrix import Matrix
-from hearsay_model.text.complexity import readability, richness, words_per_sentence
+from hearsay_model.text.complexity import readability, richness
 from hearsay_model.text.lexicons import NORMS
 from hearsay_model.text.tags import TAGS, count_tags
 from hearsay_model.text.tokens import TokenTable
@@ -33,13 +33,12 @@ FEATURES = (
 def measure_texts(texts: Sequence[str]) -> Matrix:
     cleaned = list(map(clean, texts))
     tokens = TokenTable.of(cleaned)
-    sentence_length = np.array(list(map(words_per_sentence, cleaned, tokens.words)))
     columns = [
         count_tags(tokens.records["tag"].astype(np.intp), tokens.owners, len(texts)),
         tokens.mean("polarity"),
         *(tokens.mean(norm, over="rated") for norm in NORMS),
         np.array(list(map(richness, tokens.words)), np.float64),
-        *readability(sentence_length, tokens.mean("letters"), tokens.mean("syllables")),
+        np.array(list(map(readability, cleaned, tokens.words)), np.float64),
     ]
     return Matrix.of(np.column_stack(columns))
 

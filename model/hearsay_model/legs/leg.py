@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from hearsay_model.encoder.readings import Readings
 from hearsay_model.matrix import Floats, Matrix
 from hearsay_model.text.stance import StanceModel
 from hearsay_shared.posts import Post
@@ -14,6 +15,9 @@ from hearsay_shared.threads import Window
 class TextEncoder(Protocol):
     def encode(self, texts: Sequence[str], is_source: Sequence[bool]) -> Floats:
         """One vector for each text."""
+
+    def read(self, texts: Sequence[str]) -> Readings:
+        """What the transformer and its heads find in each text."""
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,18 @@
 """Vocabulary richness and readability. A text with no words has neither."""
 
 import math
-import re
 from collections import Counter
+from functools import cache
 
-from hearsay_model.matrix import Floats
+from cachetools import LRUCache
+from pyphen import Pyphen
+from textstat.textstat import textstatistics
 
-_SENTENCE_END = re.compile(r"[.!?]+(?: |\Z)")
-_SHORTEST_SENTENCE = 3
-"""In words. Less is an abbreviation or an exclamation."""
-_VOWELS = re.compile(r"[aeiouy]+")
-_SILENT_E = re.compile(r"(?:[^aeiouyl]e|[aeiouy]le|[^aeiouydt]ed|[^aeiouycghlsxz]es)\Z")
+from hearsay_model.text.words import CACHED_WORDS
+
+# For "en" or "en_US", textstat downloads a pronouncing dictionary. With this spelling it counts
+# syllables by Pyphen's hyphenation, which comes with the package.
+_LANGUAGE = "en-US"
 
 
 def richness(words: list[str]) -> list[float | None]:
@@ -25,19 +27,21 @@ def richness(words: list[str]) -> list[float | None]:
     return [honore, frequencies.count(2) / types, tokens ** (types**-0.165), types / tokens]
 
 
-def words_per_sentence(cleaned: str, words: list[str]) -> float:
-    parts = _SENTENCE_END.split(cleaned)
-    return len(words) / max(sum(part.count(" ") + 1 >= _SHORTEST_SENTENCE for part in parts), 1)
-
-
-def readability(sentence_length: Floats, letters: Floats, syllables: Floats) -> list[Floats]:
-    """The Automated Readability Index and the Flesch-Kincaid grade, from each text's means."""
+def readability(cleaned: str, words: list[str]) -> list[float | None]:
+    """Return the Automated Readability Index and the Flesch-Kincaid grade."""
+    if not words:
+        return [None] * 2
+    statistics = _statistics()
     return [
-        4.71 * letters + 0.5 * sentence_length - 21.43,
-        0.39 * sentence_length + 11.8 * syllables - 15.59,
+        statistics.automated_readability_index(cleaned),
+        statistics.flesch_kincaid_grade(cleaned),
     ]
 
 
-def syllables(word: str) -> int:
-    """Runs of vowels, less a silent e. A hyphenation dictionary takes many times as long."""
-    return max(len(_VOWELS.findall(word)) - bool(_SILENT_E.search(word)), 1)
+@cache
+def _statistics() -> textstatistics:
+    # Pyphen shares one dictionary for each language, and would keep every word that it has seen.
+    Pyphen(lang=_LANGUAGE).hd.cache = LRUCache(CACHED_WORDS)
+    statistics = textstatistics()
+    statistics.set_lang(_LANGUAGE)
+    return statistics

@@ -1,6 +1,5 @@
 """The tokens of many texts as one table. Each distinct word is looked up once."""
 
-import re
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,17 +7,17 @@ from functools import lru_cache
 from itertools import chain
 
 import numpy as np
+from nltk.tokenize import TweetTokenizer
 from numpy.typing import NDArray
 
 from hearsay_model.matrix import Floats
-from hearsay_model.text.complexity import syllables
 from hearsay_model.text.lexicons import NORMS, norms_of, polarity_of
 from hearsay_model.text.tags import tag_of
 from hearsay_model.text.words import CACHED_WORDS
 
-# A number, a word or a hashtag, an ellipsis, or any other character.
-_TOKEN = re.compile(r"\d+(?:[.,:/]\d+)+|#?\w+(?:['-]\w+)*|\.{2,}|\S")
-_FIELDS = ("tag", "words", "letters", "syllables", "polarity", "rated", *NORMS)
+# It is given one word at a time, so that each result can be cached.
+_TOKENIZER = TweetTokenizer(match_phone_numbers=False)
+_FIELDS = ("tag", "words", "polarity", "rated", *NORMS)
 _RECORD = struct.Struct(f"{len(_FIELDS)}f")
 
 
@@ -54,7 +53,7 @@ class TokenTable:
 @lru_cache(maxsize=CACHED_WORDS)
 def _read(unspaced: str, opens: bool = False) -> tuple[tuple[str, ...], bytes]:
     words, records = [], []
-    for place, token in enumerate(_TOKEN.findall(unspaced)):
+    for place, token in enumerate(_TOKENIZER.tokenize(unspaced)):
         word, record = _look_up(token.lstrip("#") or token, opens and not place)
         words += [word] if word else []
         records.append(record)
@@ -65,6 +64,5 @@ def _read(unspaced: str, opens: bool = False) -> tuple[tuple[str, ...], bytes]:
 def _look_up(token: str, opens: bool) -> tuple[str, bytes]:
     word = token.lower() if token[0].isalpha() else ""
     norms = norms_of(word)
-    sizes = (1, len(word), syllables(word)) if word else (0, 0, 0)
     ratings = polarity_of(word), bool(norms), *(norms or [0] * len(NORMS))
-    return word, _RECORD.pack(tag_of(token, opens), *sizes, *ratings)
+    return word, _RECORD.pack(tag_of(token, opens), bool(word), *ratings)

@@ -1,5 +1,6 @@
 """Probabilities, the alert threshold and the right to a verdict, all from held-out threads."""
 
+import math
 from collections.abc import Sequence
 from typing import Literal
 
@@ -7,17 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import expit, log_expit, log_softmax, softmax
-from sklearn.metrics import f1_score
+from sklearn.metrics import f1_score, roc_auc_score
 
 from hearsay_model.bundle import Calibration
 from hearsay_model.network.unified import UnifiedNetwork
-from hearsay_model.training.corpus import Example
+from hearsay_model.training.corpus import Corpus, Example
 from hearsay_model.training.fit import NO_VERACITY, SMALLEST_GROUP, veracity_index
+from hearsay_model.training.lessons import chance_of
 from hearsay_model.training.logits import Logits
 from hearsay_shared.datasets.dataset import Veracity
 
-RECALL = 0.48
+TRAFFIC_SHARE = 0.02
 LOWEST_THRESHOLD = 0.5
+_HARMLESS = 0.25
 VERDICT_PRECISION = 0.8
 _CUTS = [percent / 100 for percent in range(20, 81, 2)]
 _VERDICT_EVENTS = 3
@@ -33,6 +36,7 @@ def calibrate(
     examples: Sequence[Example],
     logits: Logits,
     held_out: Literal["events", "threads"],
+    corpus: Corpus,
 ) -> tuple[float, Calibration]:
     """Rescale the network's heads in place, so that effects stay in calibrated log-odds.
 
@@ -43,12 +47,13 @@ def calibrate(
     # The next event is like any of these, and no more like the largest.
     _, groups, sizes = np.unique(events, return_inverse=True, return_counts=True)
     weights = 1 / sizes.clip(min=SMALLEST_GROUP)[groups]
-    slope, shift = platt(logits.rumor, is_rumor, weights)
+    # A shift would fit this data's share of rumors, and so move the scores on every other topic.
+    slope, shift = platt(logits.rumor, is_rumor, weights, may_shift=not corpus.background)
     network.rumor.weight.mul_(slope)
     network.rumor.bias.mul_(slope).add_(shift)
     p_rumor = expit(slope * logits.rumor + shift)
-    threshold = choose_threshold(p_rumor, is_rumor)
-    flagged = p_rumor >= threshold
+    threshold = choose_threshold(_peaks(network, corpus))
+    flagged = (p_rumor >= threshold) & [example.about.may_alert for example in examples]
     found = int((flagged & is_rumor).sum())
 
     classes = np.array(list(map(veracity_index, examples)))
@@ -63,11 +68,13 @@ def calibrate(
         recall=round(found / int(is_rumor.sum()), 3),
         cut=_best_cut(p_rumor, is_rumor, weights),
         verdicts=earned_verdicts(chances[known], classes[known], events[known]),
+        auc=round(float(roc_auc_score(is_rumor, p_rumor)), 3),
+        traffic_posts=len(corpus.traffic),
     )
 
 
 def platt(
-    logits: Array, is_rumor: NDArray[np.bool_], weights: Array | None = None
+    logits: Array, is_rumor: NDArray[np.bool_], weights: Array | None = None, may_shift: bool = True
 ) -> tuple[float, float]:
     """Platt's slope and shift. His softened targets keep a small sample from giving certainty."""
     rumors, others = is_rumor.sum(), (~is_rumor).sum()
@@ -78,16 +85,31 @@ def platt(
         fits = targets * log_expit(scaled) + (1 - targets) * log_expit(-scaled)
         return float(-np.average(fits, weights=weights))
 
-    slope, shift = minimize(loss, np.array([1.0, 0.0]), bounds=[_SLOPES, (None, None)]).x
+    shifts = (None, None) if may_shift else (0, 0)
+    slope, shift = minimize(loss, np.array([1.0, 0.0]), bounds=[_SLOPES, shifts]).x
     return float(slope), float(shift)
 
 
-def choose_threshold(p_rumor: Array, is_rumor: NDArray[np.bool_]) -> float:
-    """The probability that finds RECALL of the rumors, yet never one that is below even odds.
+def choose_threshold(traffic: Sequence[float]) -> float:
+    """Return the probability that TRAFFIC_SHARE of ordinary threads pass, or even odds."""
+    if not traffic:
+        return LOWEST_THRESHOLD
+    highest_quiet = float(np.quantile(traffic, 1 - TRAFFIC_SHARE, method="higher"))
+    return min(max(math.floor(highest_quiet * 1_000 + 1) / 1_000, LOWEST_THRESHOLD), 1)
 
-    Recall carries over to a new event. Precision doesn't, since it rests on the share of rumors.
+
+def _peaks(network: UnifiedNetwork, corpus: Corpus) -> list[float]:
+    """Return each ordinary thread's highest score at any step, or 0 if it cannot alert.
+
+    With no sample of traffic, the background's harmless posts stand in. They are an easy test, but
+    they keep data that is nearly all rumors from making every post alert.
     """
-    return round(max(float(np.quantile(p_rumor[is_rumor], 1 - RECALL)), LOWEST_THRESHOLD), 3)
+    harmless = (each for each in corpus.background if chance_of(each.label) < _HARMLESS)
+    if not (traffic := corpus.traffic or list(harmless)):
+        return []
+    steps = (corpus.features(each, step) for each in traffic for step in range(len(each.windows)))
+    scores = iter(expit(Logits.of(network, steps).rumor).tolist())
+    return [max(next(scores) for _ in each.windows) * each.about.may_alert for each in traffic]
 
 
 def earned_verdicts(

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hearsay_model.about import About, about_sources
 from hearsay_model.legs.leg import Leg, Tools
 from hearsay_model.matrix import Features
 from hearsay_model.table import Table, specs_of
-from hearsay_model.text.language import language_of
 from hearsay_model.text.stance import StanceModel
 from hearsay_model.training.progress import Progress
 from hearsay_shared.datasets.dataset import Conversation, Label
@@ -26,7 +27,7 @@ class Example:
     thread_id: str
     event: str
     label: Label
-    language: str
+    about: About
     windows: Sequence[Window]
     """The thread at each step at which it is scored. The last is the final one."""
     rows: Sequence[NDArray[np.int32]]
@@ -36,8 +37,10 @@ class Example:
 @dataclass(frozen=True)
 class Corpus:
     examples: Sequence[Example]
-    invented: Sequence[Example]
-    """Kept apart, so that no fold is ever drawn from them."""
+    background: Sequence[Example]
+    """Sources on other topics. They are kept apart, so that no fold is ever drawn from them."""
+    traffic: Sequence[Example]
+    """Ordinary threads, which only set the threshold. Their labels mean nothing."""
     specs: tuple[LegSpec, ...]
     posts: Sequence[Post]
     table: Table
@@ -50,31 +53,41 @@ class Corpus:
         legs: Sequence[Leg],
         tools: Tools,
         progress: Progress,
-        invented: Sequence[Conversation] = (),
+        background: Sequence[Sequence[Conversation]] = (),
+        traffic: Sequence[Conversation] = (),
         windows_of: Callable[[list[Post]], Iterable[Window]] = scheduled_windows,
     ) -> "Corpus":
         specs = specs_of(legs, tools)
         posts: list[Post] = []
-        examples = _examples(conversations, windows_of, posts)
-        real = len(posts)
-        extra = _examples(invented, windows_of, posts)
+        groups, ends = [], []
+        ordinary = [replace(each, label=Label(is_rumor=False)) for each in traffic]
+        for group in (conversations, *background, ordinary):
+            groups.append(_examples(group, windows_of, posts))
+            ends.append(len(posts))
 
         progress.step("Computing features", len(posts))
         parts = []
+        abouts: dict[str, About] = {}
         # In chunks of their own, the invented posts' cached vectors serve any data set.
-        for group in (posts[:real], posts[real:]):
-            for start in range(0, len(group), _POSTS_AT_ONCE):
-                chunk = group[start : start + _POSTS_AT_ONCE]
+        for first, end in pairwise([0, *ends]):
+            for start in range(first, end, _POSTS_AT_ONCE):
+                chunk = posts[start : min(start + _POSTS_AT_ONCE, end)]
                 parts.append(Table.measure(legs, chunk, tools))
+                texts = [post.text for post in chunk if post.is_source]
+                abouts.update(zip(texts, about_sources(texts, tools.encoder), strict=True))
                 progress.advance(len(chunk))
-        return cls(examples, extra, specs, posts, Table.join(parts), tools)
+        examples, *others, sample = (
+            [replace(each, about=abouts[each.windows[0][0].text]) for each in group]
+            for group in groups
+        )
+        return cls(examples, list(chain(*others)), sample, specs, posts, Table.join(parts), tools)
 
     def features(self, example: Example, step: int = -1) -> Features:
-        return self.table.features(example.windows[step], example.rows[step], example.language)
+        return self.table.features(example.windows[step], example.rows[step], example.about)
 
-    def transplant(self, invented: Example, host: Example, step: int) -> Features:
-        """The host's window, with the invented post's words in place of its source's."""
-        features, own = self.features(host, step), self.features(invented)
+    def transplant(self, guest: Example, host: Example, step: int) -> Features:
+        """The host's window, with the guest's words in place of its source's."""
+        features, own = self.features(host, step), self.features(guest)
         for leg in self.table.legs:
             if not leg.can_be_missing:
                 features.matrices[leg.name].values[0] = own.matrices[leg.name].values[0]
@@ -104,7 +117,7 @@ def _examples(
     windows_of: Callable[[list[Post]], Iterable[Window]],
     posts: list[Post],
 ) -> list[Example]:
-    """Append to `posts` each one that a window holds."""
+    """Append to `posts` each one that a window holds. The examples still lack their `about`."""
     examples = []
     for each in conversations:
         if not each.label or not (windows := list(windows_of(each.posts))):
@@ -113,7 +126,6 @@ def _examples(
         places = {post_id: place for place, post_id in enumerate(distinct, len(posts))}
         posts += distinct.values()
         rows = [np.array([places[post.id] for post in window], np.int32) for window in windows]
-        language = language_of(windows[0][0].text)
         event = each.event or NO_EVENT
-        examples.append(Example(each.thread_id, event, each.label, language, windows, rows))
+        examples.append(Example(each.thread_id, event, each.label, About(""), windows, rows))
     return examples

@@ -3,24 +3,31 @@
 import math
 import random
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import torch
+from scipy.special import logit
 from torch import Tensor
 from torch.nn import functional
 
 from hearsay_model.batch import Batch
 from hearsay_model.bundle import NetworkSettings, Recipe
+from hearsay_model.legs import reading
 from hearsay_model.matrix import Features
-from hearsay_model.network.tokens import FeatureTokens
+from hearsay_model.network.tokens import FeatureTokens, PostTokens
 from hearsay_model.network.unified import Output, UnifiedNetwork
 from hearsay_model.training.corpus import Corpus, Example
+from hearsay_model.training.lessons import chance_of
 from hearsay_shared.datasets.dataset import Veracity
 
 NO_VERACITY = -1
 _SCALER_SAMPLE = 2_000
 _MOMENTUM = 0.9
+_FEWEST_GUESTS = 2_000
+_LEAST_CHANCE = 0.03
+_ALONE_WEIGHT = 0.5
 # A group of a few threads counts as if it had this many, so that none of them dominates.
 SMALLEST_GROUP = 50
 
@@ -32,7 +39,7 @@ def fit(
     recipe: Recipe,
     device: torch.device,
 ) -> UnifiedNetwork:
-    """Fit to the examples and the corpus's invented posts. The same seed gives the same weights."""
+    """Fit to the examples and the corpus's background. The same seed gives the same weights."""
     torch.manual_seed(recipe.seed)
     chance = random.Random(recipe.seed)
     network = UnifiedNetwork(corpus.specs, settings).to(device)
@@ -43,11 +50,11 @@ def fit(
         leg.scaler.fit(whole)
     del whole
 
-    invented = set(corpus.invented)
+    background = _background_odds(corpus)
 
     def draw_window(example: Example) -> Features:
-        # An invented post borrows a profile and replies, or their absence would give it away.
-        host = chance.choice(examples) if example in invented else example
+        # A background post borrows a profile and replies, or their absence would give it away.
+        host = chance.choice(examples) if example in background else example
         # In service the network meets threads at every step of their growth.
         step = chance.randrange(len(host.windows))
         return (
@@ -56,17 +63,19 @@ def fit(
             else corpus.transplant(example, host, step)
         )
 
-    weights = _weights(examples, corpus.invented, recipe)
+    guests = background_in_epoch(corpus, examples)
+    weights = _weights(examples, corpus.background, guests, recipe)
     hideable = [leg.name for leg in corpus.table.legs if leg.can_be_missing]
     dropout = {
         leg.name: recipe.feature_dropout if leg.features else recipe.vector_dropout
         for leg in corpus.specs
-    }
+    } | {reading.LEG.name: 0}  # Its few features are each needed, and hold no event to memorize.
     optimizer = _optimizer(network, recipe)
-    steps = recipe.epochs * math.ceil(len(weights) / recipe.batch_size)
+    steps = recipe.epochs * math.ceil((len(examples) + guests) / recipe.batch_size)
     decay = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, steps)
     for _ in range(recipe.epochs):
-        shuffled = chance.sample(list(weights), len(weights))
+        shuffled = [*examples, *chance.sample(corpus.background, guests)]
+        chance.shuffle(shuffled)
         for start in range(0, len(shuffled), recipe.batch_size):
             chosen = shuffled[start : start + recipe.batch_size]
             batch = Batch.of(list(map(draw_window, chosen)), device)
@@ -76,7 +85,7 @@ def fit(
             }
             for name in hideable:
                 scaled[name] = _hide(scaled[name], batch, recipe.hiding)
-            losses = _losses(network, network(scaled, batch), chosen)
+            losses = _losses(network, network(scaled, batch), chosen, background, recipe)
             optimizer.zero_grad()
             weighted = losses * losses.new_tensor([weights[example] for example in chosen])
             torch.autograd.backward(weighted.sum() / recipe.batch_size)
@@ -84,6 +93,24 @@ def fit(
             optimizer.step()
             decay.step()
     return network.requires_grad_(False)
+
+
+def background_in_epoch(corpus: Corpus, examples: Sequence[Example]) -> int:
+    return min(len(corpus.background), max(len(examples), _FEWEST_GUESTS))
+
+
+def _background_odds(corpus: Corpus) -> dict[Example, float]:
+    """Return the log-odds that the network should give each background post.
+
+    The encoder has learned these posts' labels, so following those would make the network trust it
+    too much. The network follows the encoder's own score instead, if it can see that.
+    """
+    if (matrix := corpus.table.matrices.get(reading.LEG.name)) is None:
+        chances = [chance_of(each.label) for each in corpus.background]
+        odds = logit(np.clip(chances, _LEAST_CHANCE, 1 - _LEAST_CHANCE))
+    else:
+        odds = matrix.values[[each.rows[0][0] for each in corpus.background], 0]
+    return dict(zip(corpus.background, odds.tolist(), strict=True))
 
 
 def veracity_index(example: Example) -> int:
@@ -94,8 +121,13 @@ def veracity_index(example: Example) -> int:
 def _optimizer(network: UnifiedNetwork, recipe: Recipe) -> torch.optim.Optimizer:
     tokens = [each for each in network.modules() if isinstance(each, FeatureTokens)]
     fast = [weights for each in tokens for weights in (each.source, each.replies)]
-    rest = [each for each in network.parameters() if not any(each is other for other in fast)]
-    groups: list[dict[str, Any]] = [{"params": rest}, {"params": fast, "lr": recipe.feature_rate}]
+    choosing = [network.identity, *network.pool.parameters()]
+    special = set(map(id, fast + choosing))
+    groups: list[dict[str, Any]] = [
+        {"params": [each for each in network.parameters() if id(each) not in special]},
+        {"params": fast, "lr": recipe.feature_rate},
+        {"params": choosing, "lr": recipe.leg_rate},
+    ]
     rate, decay = recipe.learning_rate, recipe.weight_decay
     if recipe.optimizer == "sgd":
         return torch.optim.SGD(groups, rate, _MOMENTUM, weight_decay=decay, fused=True)
@@ -103,18 +135,27 @@ def _optimizer(network: UnifiedNetwork, recipe: Recipe) -> torch.optim.Optimizer
 
 
 def _weights(
-    examples: Sequence[Example], invented: Sequence[Example], recipe: Recipe
+    examples: Sequence[Example], background: Sequence[Example], guests: int, recipe: Recipe
 ) -> dict[Example, tuple[float, float]]:
     """Each example's weight in the rumor loss and in the veracity loss.
 
     Each event's classes weigh the same. Otherwise the network learns to recognize the events that
     had more of a class, which says nothing about a new one.
     """
-    count = len(examples) + len(invented)
-    invented_share = recipe.invented_share if invented else 0
+    count = len(examples) + guests
+    invented_share = recipe.invented_share if guests else 0
     rumor = _balance({each: (each.event, each.label.is_rumor) for each in examples})
-    rumor = {each: share * (1 - invented_share) for each, share in rumor.items()}
-    rumor |= {each: invented_share / len(invented) for each in invented}
+    # A rare class counts at most twice its share, or its scores would come out far too high.
+    rate = sum(each.label.is_rumor for each in examples) / len(examples)
+    of_rumors = min(max(0.5, 1 - 2 * (1 - rate)), 2 * rate) if guests else 0.5
+    rumor = {
+        each: share
+        * 2
+        * (of_rumors if each.label.is_rumor else 1 - of_rumors)
+        * (1 - invented_share)
+        for each, share in rumor.items()
+    }
+    rumor |= dict.fromkeys(background, invented_share / max(guests, 1))
     veracity = _balance(
         {each: (each.event, each.label.veracity) for each in examples if each.label.veracity}
     )
@@ -144,20 +185,31 @@ def _hide(cells: Tensor, batch: Batch, chance: float) -> Tensor:
     return cells * (profile & field)[batch.owners]
 
 
-def _losses(network: UnifiedNetwork, output: Output, examples: Sequence[Example]) -> Tensor:
+def _losses(
+    network: UnifiedNetwork,
+    output: Output,
+    examples: Sequence[Example],
+    background: Mapping[Example, float],
+    recipe: Recipe,
+) -> Tensor:
     """[window, head]."""
     is_rumor = output.rumor.new_tensor([example.label.is_rumor for example in examples])
     rumor = functional.binary_cross_entropy_with_logits(output.rumor, is_rumor, reduction="none")
+    # A leg over posts must also work alone. Otherwise the background would teach it to say nothing,
+    # and not the attention to look elsewhere on another topic.
+    alone = network.rumor(output.leg_vectors).squeeze(-1)
+    for leg, odds in zip(network.legs.values(), alone.T, strict=True):
+        if isinstance(leg.tokens, PostTokens):
+            loss = functional.binary_cross_entropy_with_logits(odds, is_rumor, reduction="none")
+            rumor = rumor + _ALONE_WEIGHT * loss
+    wanted = output.rumor.new_tensor([background.get(example, 0.0) for example in examples])
+    errors = functional.smooth_l1_loss(output.rumor, wanted, reduction="none")
+    is_background = torch.tensor([each in background for each in examples], device=wanted.device)
     veracity = functional.cross_entropy(
         output.veracity,
-        torch.tensor(list(map(veracity_index, examples)), device=is_rumor.device),
+        torch.tensor(list(map(veracity_index, examples)), device=wanted.device),
         ignore_index=NO_VERACITY,
         reduction="none",
     )
-    # Each leg must also work alone. Otherwise the latent leg learns the training events by heart
-    # before the others learn anything.
-    alone = network.rumor(output.leg_vectors).squeeze(-1)
-    legs = functional.binary_cross_entropy_with_logits(
-        alone, is_rumor[:, None].expand_as(alone), reduction="none"
-    )
-    return torch.stack([rumor + legs.mean(1), veracity], dim=1)
+    rumor = torch.where(is_background, recipe.background_weight * errors, rumor)
+    return torch.stack([rumor, veracity], dim=1)

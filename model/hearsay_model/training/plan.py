@@ -1,33 +1,49 @@
 """What to train, and on what."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-from hearsay_model.bundle import EncoderSettings, NetworkSettings
+from hearsay_model.bundle import NetworkSettings, Replies
+from hearsay_model.encoder.origin import SHIPPED_NAME
 from hearsay_shared.datasets import rumoureval
-from hearsay_shared.datasets.dataset import Conversation, Dataset, Split
+from hearsay_shared.datasets.dataset import Conversation, Dataset, Split, Stance
+from hearsay_shared.errors import HearsayError
 
 PAPER_ENCODER = "sentence-transformers/distiluse-base-multilingual-cased-v1"
+FEWEST_IN_TRAFFIC = 500
 
 
 @dataclass(frozen=True)
 class Plan:
     legs: tuple[str, ...] = ()
     """Empty for all of them."""
-    encoder: EncoderSettings = field(default_factory=EncoderSettings)
+    encoder: str = SHIPPED_NAME
+    """The encoder to start from, as `Origin.named` takes it."""
+    replies: Replies = Replies.WORD_PIECES
     network: NetworkSettings = field(default_factory=NetworkSettings)
     epochs: int | None = None
     """None for the recipe's own, or more if the data set is small."""
+    encoder_epochs: int = 2
     invented: bool = True
     device: str = "auto"
     cache: Path | None = None
     """A folder for the transformer's vectors."""
 
 
+class Reply(NamedTuple):
+    """A reply whose stance is labeled."""
+
+    thread_id: str
+    event: str | None
+    text: str
+    stance: Stance
+
+
 @dataclass(frozen=True)
 class Material:
-    """Labeled threads that have their source.
+    """Labeled threads that have their source, and labeled replies.
 
     RumourEval is kept apart. It holds nothing but rumors, so it can teach stance, and not what
     sets a rumor apart.
@@ -36,31 +52,54 @@ class Material:
     name: str
     threads: list[Conversation]
     rumoureval: list[Conversation]
+    replies: list[Reply]
+    """Those from files of posts."""
+    set_aside: int
+    """How many threads the files put in their own `dev` or `test` split."""
+    traffic: list[Conversation]
+    """Ordinary threads, on which the threshold is set."""
 
     @classmethod
-    def of(cls, datasets: Sequence[Dataset]) -> "Material":
-        others = [each for each in datasets if each.name != rumoureval.NAME]
+    def of(cls, datasets: Sequence[Dataset], traffic: Sequence[Dataset] = ()) -> "Material":
+        """Raise HearsayError if there is traffic, but too little to set a threshold."""
+
+        def threads_of(of_rumoureval: bool) -> list[Conversation]:
+            chosen = [each for each in datasets if (each.name == rumoureval.NAME) == of_rumoureval]
+            threads = (thread for each in chosen for thread in each.conversations)
+            return sorted(threads, key=lambda each: each.thread_id)
+
+        ordinary = [thread for each in traffic for thread in each.conversations if thread.source]
+        if traffic and len(ordinary) < FEWEST_IN_TRAFFIC:
+            raise HearsayError(
+                f"--traffic needs {FEWEST_IN_TRAFFIC} or more threads, and has {len(ordinary):,}"
+            )
+        others = threads_of(False)
+        usable = [each for each in others if each.split in (None, Split.TRAIN)]
         return cls(
             "+".join(each.name for each in datasets),
-            _usable(others),
-            _usable([each for each in datasets if each.name == rumoureval.NAME]),
+            labeled(usable),
+            labeled(threads_of(True)),
+            labeled_replies(usable),
+            len(others) - len(usable),
+            ordinary,
         )
 
-    def stance_threads(self, events: Collection[str], ids: Collection[str]) -> list[Conversation]:
-        """Those outside the given events and threads, and outside RumourEval's test set."""
-        return [
-            each
-            for each in self.rumoureval
-            if each.split in (Split.TRAIN, Split.DEV)
-            and each.event not in events
-            and each.thread_id not in ids
-        ]
+    def all_replies(self) -> list[Reply]:
+        """Return the files' replies, and RumourEval's outside its test set."""
+        usable = (each for each in self.rumoureval if each.split in (Split.TRAIN, Split.DEV))
+        return labeled_replies(usable) + self.replies
 
 
-def _usable(datasets: Sequence[Dataset]) -> list[Conversation]:
+def labeled(threads: Iterable[Conversation]) -> list[Conversation]:
+    return [each for each in threads if each.label and each.source]
+
+
+def labeled_replies(threads: Iterable[Conversation]) -> list[Reply]:
+    """A text that comes alone with a stance counts as a reply, though it names no parent."""
     return [
-        each
-        for dataset in datasets
-        for each in dataset.conversations
-        if each.label and any(post.is_source for post in each.posts)
+        Reply(each.thread_id, each.event, post.text, each.stances[post.id])
+        for each in threads
+        for post in each.posts
+        if post.id in each.stances
+        and (not post.is_source or (len(each.posts) == 1 and each.origin is not None))
     ]

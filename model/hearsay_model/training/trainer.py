@@ -4,59 +4,79 @@ import hashlib
 import math
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 
+import safetensors.torch
 from msgspec.structs import replace
 
 from hearsay_model.bundle import FORMAT, Bundle, BundleSettings, Recipe
 from hearsay_model.devices import pick_device
-from hearsay_model.encoder import Encoder
-from hearsay_model.legs import choose_legs
+from hearsay_model.encoder.encoder import Encoder
+from hearsay_model.encoder.origin import Origin
+from hearsay_model.legs import choose_legs, reading
 from hearsay_model.legs.leg import Tools
 from hearsay_model.network.unified import UnifiedNetwork
 from hearsay_model.text.stance import StanceModel
 from hearsay_model.training.calibrate import calibrate
+from hearsay_model.training.checkpoints import Checkpoints, fingerprint
 from hearsay_model.training.corpus import NO_EVENT, Corpus, Example
-from hearsay_model.training.fit import fit
+from hearsay_model.training.fit import background_in_epoch, fit
 from hearsay_model.training.folds import event_folds, random_folds, without
-from hearsay_model.training.invented import read_invented
 from hearsay_model.training.logits import Logits
-from hearsay_model.training.plan import Material, Plan
+from hearsay_model.training.plan import Material, Plan, Reply
 from hearsay_model.training.progress import Progress
+from hearsay_model.training.syllabus import FEWEST_LESSONS, Syllabus
 from hearsay_model.weights import pack
-from hearsay_shared.datasets.dataset import Conversation, Label, Stance
+from hearsay_shared.datasets.dataset import Stance
 from hearsay_shared.errors import HearsayError
-from hearsay_shared.posts import Post
-from hearsay_shared.scores import TrainingData
+from hearsay_shared.scores import TrainingData, digests_of
 
 _FEWEST_STEPS = 200
-_FEWEST_OF_A_CLASS = 2
-
-
-def has_both_classes(labels: Sequence[Label | None]) -> bool:
-    counts = Counter(label.is_rumor for label in labels if label)
-    return min(counts[True], counts[False]) >= _FEWEST_OF_A_CLASS
 
 
 class Trainer:
-    """Nothing that a bundle learns, not even a scaler or a stance, comes from a thread left out."""
+    """Fine-tunes the encoder if the material calls for it, and then fits networks on its vectors.
+
+    Nothing that a network learns, not even a scaler or a stance, comes from a thread left out.
+    """
 
     def __init__(
-        self, material: Material, plan: Plan, progress: Progress, held_out: Sequence[str] = ()
+        self,
+        material: Material,
+        plan: Plan,
+        checkpoints: Checkpoints,
+        progress: Progress,
+        held_out: Sequence[str] = (),
+        seed: int = 0,
     ) -> None:
-        legs = choose_legs(plan.legs)
-        threads = [each for each in material.threads if each.event not in held_out]
-        if not has_both_classes([each.label for each in threads]):
-            raise HearsayError(
-                "training needs both rumors and non-rumors, two or more of each, outside any "
-                "held-out event" + (" (RumourEval has only rumors)" if material.rumoureval else "")
-            )
-        self._material, self._plan, self._progress = material, plan, progress
-        self._held_out = tuple(held_out)
+        """`seed` is that of the fine-tuning."""
+        self.plan, self._material, self._held_out = plan, material, tuple(held_out)
+        self._checkpoints, self._progress = checkpoints, progress
         self._device = pick_device(plan.device)
-        self._encoder = Encoder(plan.encoder, self._device, plan.cache)
-        invented = read_invented() if plan.invented else []
-        self.corpus = Corpus.measure(threads, legs, Tools(self._encoder), progress, invented)
+        legs, origin = choose_legs(plan.legs), Origin.named(plan.encoder, plan.replies)
+        self.syllabus = syllabus = Syllabus.of(material, origin, plan.invented, held_out)
+        if not (origin.file or syllabus.lessons):
+            if reading.LEG.name in plan.legs:
+                raise HearsayError(
+                    f"the leg {reading.LEG.name} needs a fine-tuned encoder, "
+                    f"or {FEWEST_LESSONS} texts with a kind"
+                )
+            legs = [leg for leg in legs if leg is not reading.LEG]
+        if syllabus.lessons:
+            from hearsay_model.training.finetune import finetune
+
+            lessons, epochs = syllabus.lessons, plan.encoder_epochs
+            origin = finetune(origin, lessons, epochs, seed, self._device, checkpoints, progress)
+            progress.step("Loading the encoder")
+        encoder = Encoder(origin, self._device, plan.cache)
+        self._origin = Origin(replace(origin.settings, revision=encoder.revision), origin.file)
+        background = syllabus.invented, syllabus.background
+        self.corpus = Corpus.measure(
+            syllabus.threads, legs, Tools(encoder), progress, background, material.traffic
+        )
+        measured = [matrix.values.data for matrix in self.corpus.table.matrices.values()]
+        labels = [each.label for each in (*self.corpus.examples, *self.corpus.background)]
+        self._folder = checkpoints.folder_for(self.corpus.posts, measured, labels, plan.network)
+        self._replies = material.all_replies() if any(leg.uses_stance for leg in legs) else []
         self._corpora: dict[frozenset[Example], Corpus] = {}
         self._unseen: dict[tuple[frozenset[Example], int], tuple[list[Example], Logits]] = {}
 
@@ -73,30 +93,29 @@ class Trainer:
             [example for fold in folds for example in fold],
             logits,
             "events" if len(by_event) > 1 else "threads",
+            self.corpus_for(examples),
         )
         weights = pack(network, self.corpus_for(examples).tools.stance)
-        folder = Path(self._plan.encoder.name)
-        name = str(folder.resolve()) if folder.is_dir() else self._plan.encoder.name
         settings = BundleSettings(
             format=FORMAT,
             threshold=threshold,
-            encoder=replace(self._plan.encoder, name=name, revision=self._encoder.revision),
-            network=self._plan.network,
+            encoder=self._origin.settings,
+            network=self.plan.network,
             recipe=self._recipe(examples, seed),
             calibration=calibration,
             weights_sha256=hashlib.sha256(weights).hexdigest(),
             legs=self.corpus.specs,
             training=self._describe(examples),
         )
-        return Bundle.of(settings, weights)
+        return Bundle.of(settings, weights, self._origin.file)
 
     def corpus_for(self, examples: Sequence[Example]) -> Corpus:
-        """The corpus as a model that learns from these examples measures it."""
+        """Return the corpus as a model that learns from these examples measures it."""
         if (key := frozenset(examples)) not in self._corpora:
             self._corpora[key] = self.corpus
-            if replies := _labeled_replies(self._stance_threads(examples)):
-                stance = StanceModel.fit([post.text for post in replies], list(replies.values()))
-                self._corpora[key] = self.corpus.with_stance(stance)
+            if replies := self._replies_for(examples):
+                texts, stances = [each.text for each in replies], [each.stance for each in replies]
+                self._corpora[key] = self.corpus.with_stance(StanceModel.fit(texts, stances))
         return self._corpora[key]
 
     def _logits(self, training: Sequence[Example], fold: Sequence[Example], seed: int) -> Logits:
@@ -112,46 +131,51 @@ class Trainer:
         return logits.take([places[example] for example in fold])
 
     def _fit(self, examples: Sequence[Example], seed: int) -> UnifiedNetwork:
-        corpus, recipe = self.corpus_for(examples), self._recipe(examples, seed)
-        network = fit(corpus, examples, self._plan.network, recipe, self._device)
+        recipe, threads = self._recipe(examples, seed), [(e.thread_id, e.event) for e in examples]
+        file = self._folder / fingerprint(threads, recipe, self._replies_for(examples))
+        if file.exists():
+            network = UnifiedNetwork(self.corpus.specs, self.plan.network)
+            network.load_state_dict(safetensors.torch.load_file(file))
+            network.to(self._device).requires_grad_(False)
+        else:
+            corpus = self.corpus_for(examples)
+            network = fit(corpus, examples, self.plan.network, recipe, self._device)
+            self._checkpoints.write(file, pack(network, None))
         self._progress.advance()
         return network
 
     def _recipe(self, examples: Sequence[Example], seed: int) -> Recipe:
         recipe = Recipe(seed=seed)
-        batches = math.ceil((len(examples) + len(self.corpus.invented)) / recipe.batch_size)
-        enough = math.ceil(_FEWEST_STEPS / batches)
-        return replace(recipe, epochs=self._plan.epochs or max(recipe.epochs, enough))
+        size = len(examples) + background_in_epoch(self.corpus, examples)
+        enough = math.ceil(_FEWEST_STEPS / math.ceil(size / recipe.batch_size))
+        return replace(recipe, epochs=self.plan.epochs or max(recipe.epochs, enough))
 
-    def _stance_threads(self, examples: Sequence[Example]) -> list[Conversation]:
-        if not any(leg.uses_stance for leg in self.corpus.table.legs):
-            return []
+    def _replies_for(self, examples: Sequence[Example]) -> list[Reply]:
+        """Return the replies outside the threads and events left out, if every stance occurs."""
         ids = {example.thread_id for example in examples}
-        left_out = [each for each in self._material.threads if each.thread_id not in ids]
-        events = {each.event or NO_EVENT for each in left_out} - {each.event for each in examples}
-        return self._material.stance_threads(
-            {*events, *self._held_out}, {each.thread_id for each in left_out}
-        )
+        left_out = [each for each in self.corpus.examples if each.thread_id not in ids]
+        left_ids = {each.thread_id for each in left_out}
+        events = {each.event for each in left_out} - {each.event for each in examples} - {NO_EVENT}
+        events.update(self._held_out)
+        replies = [
+            each
+            for each in self._replies
+            if each.event not in events and each.thread_id not in left_ids
+        ]
+        return replies if {each.stance for each in replies} == set(Stance) else []
 
     def _describe(self, examples: Sequence[Example]) -> TrainingData:
-        replies = _labeled_replies(self._stance_threads(examples))
-        ids = {each.thread_id for each in examples} | {post.thread_id for post in replies}
+        replies, syllabus = self._replies_for(examples), self.syllabus
+        # The encoder keeps its own record of the texts that it has learned.
+        of_rumoureval = {each.thread_id for each in self._material.rumoureval}
+        ids = {each.thread_id for each in examples}
+        ids |= {each.thread_id for each in replies} & of_rumoureval
         return TrainingData(
             dataset=self._material.name,
             events=dict(sorted(Counter(example.event for example in examples).items())),
             held_out=self._held_out,
-            thread_digests=TrainingData.digest(ids),
+            thread_digests=digests_of(ids),
             stance_replies=len(replies),
-            invented_posts=len(self.corpus.invented),
+            invented_posts=len(syllabus.invented),
+            background_posts=len(syllabus.background),
         )
-
-
-def _labeled_replies(threads: Sequence[Conversation]) -> dict[Post, Stance]:
-    """Empty unless every stance occurs."""
-    replies = {
-        post: each.stances[post.id]
-        for each in threads
-        for post in each.posts
-        if post.id in each.stances and not post.is_source
-    }
-    return replies if set(replies.values()) == set(Stance) else {}

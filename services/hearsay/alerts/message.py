@@ -9,7 +9,7 @@ from hearsay.store.database import Connection
 from hearsay.store.explanations import load_excerpt
 from hearsay.store.notices import Kind, Notice, load_outgoing
 from hearsay.terminal import counted
-from hearsay.wording import reasons, thread_path
+from hearsay.wording import thread_path
 
 _TYPES = {
     Kind.ALERT: "rumor.alert",
@@ -38,6 +38,7 @@ class Item(Struct, frozen=True):
     claim_threads: int
     claim_reach: int
     reasons: list[str]
+    kind: str | None = None
 
     @property
     def figures(self) -> str:
@@ -85,7 +86,7 @@ def _item(connection: Connection, notice: Notice, console: str | None) -> Item |
     found = load_excerpt(connection, notice.thread_id, notice.revision, notice.model_version)
     if found is None:
         return None
-    source, origin, model, score = found
+    source, origin, score = found
     chance = f"{score.p_rumor:.0%}"
     headline = {
         Kind.ALERT: f"Likely rumor ({chance})",
@@ -107,5 +108,6 @@ def _item(connection: Connection, notice: Notice, console: str | None) -> Item |
         reach=notice.reach or 0,
         claim_threads=notice.claim_threads or 0,
         claim_reach=notice.claim_reach or 0,
-        reasons=[] if kind is Kind.RETRACTION else reasons(score, model),
+        reasons=[] if kind is Kind.RETRACTION else score.reasons,
+        kind=score.kind,
     )

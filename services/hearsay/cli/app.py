@@ -24,6 +24,7 @@ from hearsay.cli import (
     prune,
     replay,
     rescore,
+    score,
     serve,
     sql,
     status,
@@ -41,6 +42,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # Its tracebacks can show variables, and so passwords.
 )
 app.command()(demo.demo)
+app.command()(score.score)
 app.command()(replay.replay)
 app.add_typer(watch.app, name="watch")
 app.command()(check.check)

@@ -10,12 +10,13 @@ import typer
 from hearsay.cli import training
 from hearsay.cli.replay import Dates
 from hearsay.terminal import printable
-from hearsay_model.bundle import Bundle, EncoderSettings, NetworkSettings
+from hearsay_model.bundle import Bundle, NetworkSettings
+from hearsay_model.encoder.origin import SHIPPED_NAME
 from hearsay_model.training.plan import PAPER_ENCODER, Material, Plan
 from hearsay_shared.errors import HearsayError
+from hearsay_shared.formats.plain_columns import Purpose
 
 _DEFAULT = Plan()
-_SHIPPED = "shipped"
 _SEEDS = 3
 
 
@@ -41,11 +42,12 @@ def evaluate(
         Part | None, typer.Option(help="Train only our configuration, or only the paper's.")
     ] = None,
     seeds: Annotated[int, typer.Option(min=1, max=100, help="How many seeds to run.")] = _SEEDS,
+    traffic: training.Traffic = None,
     epochs: training.Epochs = None,
     layers: training.Layers = _DEFAULT.network.layers,
     legs: training.Legs = None,
-    encoder: training.EncoderName = _DEFAULT.encoder.name,
-    replies: training.ReplyEncoding = _DEFAULT.encoder.replies,
+    encoder: training.EncoderName = _DEFAULT.encoder,
+    replies: training.ReplyEncoding = _DEFAULT.replies,
     invented: training.Invented = _DEFAULT.invented,
     paper_encoder: Annotated[
         str, typer.Option(help="The encoder for the paper's networks.")
@@ -59,38 +61,42 @@ def evaluate(
     from hearsay.cli.progress import Progress
     from hearsay.settings import load_settings
     from hearsay_model.evaluation import JSON_FILE, REPORT_FILE
+    from hearsay_model.training.checkpoints import Checkpoints
     from hearsay_shared.datasets.reader import read_datasets, require_paths
 
     plan = Plan(
         legs=tuple(legs or ()),
-        encoder=EncoderSettings.named(encoder, replies),
+        encoder=encoder,
+        replies=replies,
         network=NetworkSettings(layers=layers),
         epochs=epochs,
         invented=invented,
     )
-    if models and (plan, only, seeds, paper_encoder) != (_DEFAULT, None, _SEEDS, PAPER_ENCODER):
+    is_usual = (plan, seeds, paper_encoder) == (_DEFAULT, _SEEDS, PAPER_ENCODER)
+    if models and (only or traffic or not is_usual):
         raise HearsayError("--model judges trained bundles, so it takes no option for training")
     settings = load_settings()
     plan = replace(plan, device=settings.device, cache=settings.vector_cache)
-    require_paths(paths)
+    require_paths([*paths, *(traffic or ())])
     training.check_destination(out, "a report", (REPORT_FILE, JSON_FILE), overwrite)
-    bundles = {name: Bundle.load(None if name == _SHIPPED else name) for name in models or ()}
-    with Progress() as progress:
+    bundles = {name: Bundle.load(None if name == SHIPPED_NAME else name) for name in models or ()}
+    with Progress() as progress, Checkpoints(settings.checkpoints) as checkpoints:
         progress.step("Reading files")
-        datasets = read_datasets(paths, progress.advance, dates)
-        material = Material.of(datasets)
+        datasets = read_datasets(paths, progress.advance, dates, purpose=Purpose.LEARN)
+        ordinary = read_datasets(traffic or [], progress.advance, dates, purpose=Purpose.SCORE)
 
         progress.step("Loading the encoder")
         from hearsay_model.evaluation.evaluate import evaluate_bundles, evaluate_training
         from hearsay_model.evaluation.report import headlines, write_report
 
         if bundles:
-            report = evaluate_bundles(material, bundles, plan.device, progress)
+            report = evaluate_bundles(datasets, bundles, plan.device, progress)
         else:
             report = evaluate_training(
-                material,
+                Material.of(datasets, ordinary),
                 plan,
                 range(seeds),
+                checkpoints,
                 progress,
                 ours=only is not Part.PAPER,
                 paper_encoder=None if only is Part.HEARSAY else paper_encoder,
@@ -98,5 +104,5 @@ def evaluate(
     write_report(report, out)
     for line in headlines(report):
         print(printable(line))
-    training.print_left_out(datasets)
+    training.print_left_out([*datasets, *ordinary])
     print(f"The report is {(out / REPORT_FILE).resolve()}, with {JSON_FILE} beside it.")

@@ -1,5 +1,6 @@
 """Progress on standard error: a bar in a terminal, and a line now and then in a log."""
 
+import math
 import time
 from types import TracebackType
 
@@ -22,15 +23,16 @@ class Progress(training_progress.Progress):
             progress.BarColumn(),
             progress.TextColumn("{task.fields[count]}"),
             progress.TimeElapsedColumn(),
+            progress.TextColumn("{task.fields[left]}"),
             console=self._console,
             transient=True,
             refresh_per_second=4,
             disable=not self._in_terminal,
         )
-        self._task = self._bar.add_task("Starting", total=None, count="")
+        self._task = self._bar.add_task("Starting", total=None, count="", left="")
         self._step, self._done = "Starting", 0
         self._total: int | None = None
-        self._last_line = time.monotonic()
+        self._started = self._last_line = time.monotonic()
 
     def __enter__(self) -> "Progress":
         self._bar.start()
@@ -43,16 +45,25 @@ class Progress(training_progress.Progress):
     def step(self, name: str, total: int | None = None) -> None:
         self._step, self._done, self._total = name, 0, total
         self._bar.remove_task(self._task)
-        self._task = self._bar.add_task(name, total=total, count="")
+        self._task = self._bar.add_task(name, total=total, count="", left="")
+        self._started = time.monotonic()
 
     def advance(self, count: int = 1) -> None:
         self._done += count
         text = f"{self._done:,}" if self._total is None else f"{self._done:,} of {self._total:,}"
         if self._in_terminal:
-            self._bar.update(self._task, completed=self._done, count=text)
+            self._bar.update(self._task, completed=self._done, count=text, left=self._left())
         elif time.monotonic() - self._last_line >= _SECONDS_BETWEEN_LINES:
             self._last_line = time.monotonic()
-            self._console.print(f"{self._step}: {text}")
+            self._console.print(", ".join(filter(None, (f"{self._step}: {text}", self._left()))))
+
+    def _left(self) -> str:
+        """Estimate the time that the step still needs, from its pace so far."""
+        if not self._total or not 0 < self._done < self._total:
+            return ""
+        seconds = (time.monotonic() - self._started) * (self._total - self._done) / self._done
+        amount = f"{seconds / 60:,.0f} min" if seconds >= 100 else f"{math.ceil(seconds)} s"
+        return f"about {amount} left"
 
     def remaining(self, name: str, count: int) -> None:
         """Show a step that counts down. The first count is its total."""

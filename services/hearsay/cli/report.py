@@ -13,6 +13,7 @@ from rich.text import Text
 from hearsay.store.explanations import Explanation
 from hearsay.terminal import counted, excerpt, open_console, plain_table, printable
 from hearsay.wording import values_of
+from hearsay_shared.datasets.dataset import Kind
 from hearsay_shared.posts import Post
 from hearsay_shared.scores import (
     ENGLISH,
@@ -108,14 +109,17 @@ def print_json(explanation: Explanation, head: Head, words: Sequence[WordEffect]
 
 def _findings(explanation: Explanation, head: Head) -> Iterator[Text | str]:
     score, model = explanation.score, explanation.model
-    likely = model.alerts_on(score.p_rumor, score.language)
+    likely = model.alerts_on(score)
     if score.language != ENGLISH:
         found = "it has no words" if score.language == NO_LANGUAGE else f"likely {score.language}"
         yield Text(f"Not in English ({found}), so it raises no alert", "bold")
         yield f"The model reads only English. Its score, {score.p_rumor:.0%}, means little here."
     else:
         title = "Likely rumor" if likely else "Below the alert threshold"
+        if score.kind is Kind.REFUTATION:
+            title = "A refutation, which raises no alert"
         yield Text(f"{title}: {score.p_rumor:.0%}", "bold red" if likely else "bold")
+        yield from (Text(f"  {printable(reason)}") for reason in score.reasons)
         yield f"Model {model.version} alerts at {model.threshold:.0%}."
     if explanation.alert_status == "retracted":
         yield "An earlier score raised an alert, which was retracted."

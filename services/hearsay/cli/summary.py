@@ -73,7 +73,7 @@ def _totals(summary: Summary) -> Iterator[str]:
             "A source is the post whose id is its thread's id."
         )
     if model := summary.model:
-        above = sum(model.alerts_on(each.p_rumor, each.language) for each in summary.outcomes)
+        above = sum(map(model.alerts_on, summary.outcomes))
         yield (
             f"Model {model.version} scored {counted(len(summary.outcomes), 'thread')}. "
             f"{len(summary.alerts):,} raised an alert, and {above:,} ended at or above "
@@ -95,7 +95,7 @@ def accuracy(outcomes: list[Outcome], model: ModelInfo) -> Iterator[str]:
         yield f"The model was trained on {seen:,} of these threads, so it is not judged on them."
     if not unseen:
         return
-    flagged = [each for each in unseen if model.alerts_on(each.p_rumor, each.language)]
+    flagged = list(filter(model.alerts_on, unseen))
     found = sum(bool(outcome.is_rumor) for outcome in flagged)
     rumors = sum(bool(outcome.is_rumor) for outcome in unseen)
     # With nothing but rumors, as in RumourEval, any model has a precision of 1.

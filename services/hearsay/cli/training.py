@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TextIO
 
 import typer
 
@@ -16,9 +16,13 @@ Paths = Annotated[
     list[Path],
     typer.Argument(
         metavar="PATH...",
-        help="Labeled threads, as for replay. Add RumourEval to teach the stance of replies.",
+        help="Labeled texts or threads, as for score. Add RumourEval to teach replies' stance.",
         readable=False,
     ),
+]
+Traffic = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="PATH", help="Ordinary posts, on which to set the threshold. Repeatable."),
 ]
 Epochs = Annotated[int | None, typer.Option(min=1, show_default="more for a small data set")]
 Layers = Annotated[int, typer.Option(min=0, max=24, help="In each leg.")]
@@ -26,7 +30,12 @@ Legs = Annotated[
     list[str] | None,
     typer.Option("--leg", help="Use only this leg. Repeatable.", show_default="all"),
 ]
-EncoderName = Annotated[str, typer.Option(help="A sentence transformer's name or folder.")]
+EncoderName = Annotated[
+    str,
+    typer.Option(
+        help="Start from this model's encoder, or a sentence transformer's name or folder."
+    ),
+]
 ReplyEncoding = Annotated[Replies, typer.Option(help="How to encode replies.")]
 Invented = Annotated[bool, typer.Option(help="Also train on the invented posts on other topics.")]
 
@@ -42,7 +51,7 @@ def check_destination(out: Path, what: str, files: Sequence[str], overwrite: boo
         raise HearsayError(f"cannot write {what} to {out}: {error.strerror}") from error
 
 
-def print_left_out(datasets: Sequence[Dataset]) -> None:
+def print_left_out(datasets: Sequence[Dataset], file: TextIO | None = None) -> None:
     if letters := [letter for dataset in datasets for letter in dataset.dead_letters]:
         broken, first = counted(len(letters), "broken record"), letters[0]
-        print(printable(f"Left out {broken}, such as {first.location}: {first.reason}"))
+        print(printable(f"Left out {broken}, such as {first.location}: {first.reason}"), file=file)

@@ -16,7 +16,6 @@ from hearsay.store.explanations import Explanation, load_explanation
 from hearsay.store.history import load_earliest_posts, load_steps
 from hearsay.store.labels import load_label
 from hearsay.store.queue import load_claim_row
-from hearsay.wording import reasons
 from hearsay_model.bundle import Bundle
 from hearsay_shared.errors import HearsayError
 from hearsay_shared.scores import WordEffect
@@ -65,7 +64,6 @@ def thread(request: Request) -> Response:
         score=score,
         source=source,
         at_alert=at_alert,
-        reasons=reasons(score, found.model),
         steps=database.once(load_steps, found.thread_id, found.model.version),
         claim=database.once(load_claim_row, found.claim_id),
         label=database.once(load_label, found.thread_id),

@@ -26,6 +26,8 @@ class FeatureWorker:
                 post_ids=features.post_ids,
                 matrices={leg: PackedMatrix.of(each) for leg, each in features.matrices.items()},
                 language=features.language,
+                kind=features.kind,
+                quote=features.quote,
             )
             for window, features in zip(windows, computed, strict=True)
         ]

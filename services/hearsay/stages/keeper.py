@@ -55,22 +55,22 @@ class Keeper:
     ) -> None:
         """A revision older than the latest is only history: it replaces and raises nothing."""
         model, stored = self._model, latest_revisions(connection, threads)
-        newest: dict[str, tuple[int, float]] = {}
+        newest: dict[str, tuple[int, FlatScore]] = {}
         alerts: dict[str, NewAlert] = {}
         for request, score in sorted(scored, key=lambda pair: pair[0].revision.number):
             key, number = request.thread_id, request.revision.number
             if number < stored.get(key, 0):
                 continue
-            newest[key] = number, score.p_rumor
-            if key not in alerts and model.alerts_on(score.p_rumor, score.language):
+            newest[key] = number, score
+            if key not in alerts and model.alerts_on(score):
                 alerts[key] = NewAlert(key, number, number == stored.get(key))
         rows = [
-            Latest(key, number, model.version, p_rumor, model.training.includes(key))
-            for key, (number, p_rumor) in newest.items()
+            Latest(key, number, model.version, score.p_rumor, model.training.includes(key))
+            for key, (number, score) in newest.items()
         ]
         set_latest(connection, rows)
         raise_alerts(connection, list(alerts.values()), model.version)
-        fallen = [row for row in rows if model.retracts_on(row.p_rumor)]
+        fallen = [row for row in rows if model.retracts_on(newest[row.thread_id][1])]
         rescored = [row.thread_id for row in fallen if row.revision == stored.get(row.thread_id)]
         retract_alerts(connection, [row.thread_id for row in fallen], rescored)
         current = (row for row in rows if row.revision == threads[row.thread_id].current)

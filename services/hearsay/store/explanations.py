@@ -13,6 +13,7 @@ from hearsay.store.models import load_model
 from hearsay.store.posts import load_posts
 from hearsay_shared.errors import HearsayError
 from hearsay_shared.posts import Post, storable
+from hearsay_shared.reasons import explain
 from hearsay_shared.scores import FlatScore, ModelInfo, Score
 
 _LATEST = text("""
@@ -65,7 +66,10 @@ def load_explanation(connection: Connection, thread_id: str, at_alert: bool = Fa
     if at_alert and (row := connection.execute(_AT_ALERT, {"id": thread_id}).first()) is None:
         raise HearsayError(f"thread {thread_id} has raised no alert")
     model = load_model(connection, row.model_version)
-    score, posts = _score(row, model), load_posts(connection, thread_id, row.post_ids)
+    posts = load_posts(connection, thread_id, row.post_ids)
+    if thread_id not in posts:  # It was deleted between the two queries.
+        raise HearsayError(_why_unscored(connection, thread_id))
+    score = _score(row, model, posts[thread_id])
     # A reply that was deleted stays in the latest score until the thread is scored again.
     score = replace(score, posts=[each for each in score.posts if each.post_id in posts])
     return Explanation(
@@ -85,18 +89,18 @@ def load_explanation(connection: Connection, thread_id: str, at_alert: bool = Fa
 
 def load_excerpt(
     connection: Connection, thread_id: str | None, revision: int | None, model_version: str | None
-) -> tuple[Post, str, ModelInfo, Score] | None:
+) -> tuple[Post, str, Score] | None:
     """A thread's source and origin with one of its scores, or None if it has been deleted."""
     values = {"id": thread_id, "revision": revision, "model_version": model_version}
     if (row := connection.execute(_EXCERPT, values).one_or_none()) is None:
         return None
     model = load_model(connection, row.model_version)
     source = load_posts(connection, row.thread_id, [row.thread_id]).get(row.thread_id)
-    return (source, row.origin, model, _score(row, model)) if source else None
+    return (source, row.origin, _score(row, model, source)) if source else None
 
 
-def _score(row: Row[*tuple[Any, ...]], model: ModelInfo) -> Score:
-    return msgspec.convert(row, FlatScore, from_attributes=True).unfold(model.legs)
+def _score(row: Row[*tuple[Any, ...]], model: ModelInfo, source: Post) -> Score:
+    return explain(msgspec.convert(row, FlatScore, from_attributes=True), model, source.text)
 
 
 def _why_unscored(connection: Connection, thread_id: str) -> str:

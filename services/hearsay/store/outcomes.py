@@ -7,7 +7,7 @@ from sqlalchemy import Connection, text
 
 _OUTCOMES = text("""
     SELECT s.thread_id, s.event, s.post_count, s.p_rumor, s.language, source.text,
-           alerts.alert_id IS NOT NULL, labels.is_rumor, alerts.claim_id
+           alerts.alert_id IS NOT NULL, labels.is_rumor, alerts.claim_id, s.kind
     FROM thread_scores s
     JOIN posts source ON (source.thread_id, source.post_id) = (s.thread_id, s.thread_id)
     LEFT JOIN alerts ON alerts.thread_id = s.thread_id
@@ -28,6 +28,7 @@ class Outcome(NamedTuple):
     is_rumor: bool | None
     """The label, if there is one."""
     claim_id: int | None = None
+    kind: str | None = None
 
 
 def load_outcomes(connection: Connection, thread_ids: Collection[str]) -> list[Outcome]:

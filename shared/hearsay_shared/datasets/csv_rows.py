@@ -10,7 +10,7 @@ from typing import NamedTuple
 from hearsay_shared.datasets.text_file import as_bytes
 from hearsay_shared.errors import DeadLetter, HearsayError
 from hearsay_shared.formats.plain import Row
-from hearsay_shared.formats.plain_columns import REQUIRED, find_columns, repeated_column
+from hearsay_shared.formats.plain_columns import REQUIRED, Purpose, find_columns, repeated_column
 
 _DELIMITERS = ",;\t|"
 _LONGEST_HEADER = 20_000
@@ -24,10 +24,9 @@ class Header(NamedTuple):
     names: tuple[str, ...]
     text: str
 
-    @property
-    def missing(self) -> list[str]:
+    def missing(self, required: Sequence[str] = REQUIRED) -> list[str]:
         columns = find_columns(self.names)
-        return [each for each in REQUIRED if each not in columns]
+        return [each for each in required if each not in columns]
 
 
 def find_header(lines: Sequence[str]) -> Header | None:
@@ -39,13 +38,15 @@ def find_header(lines: Sequence[str]) -> Header | None:
         for delimiter in _DELIMITERS
         for names in csv.reader([line], delimiter=delimiter, skipinitialspace=True)
     )
-    best = min(candidates, key=lambda header: len(header.missing), default=None)
-    return best if best and len(best.missing) < len(REQUIRED) else None
+    best = min(candidates, key=lambda header: len(header.missing()), default=None)
+    return best if best and len(best.missing()) < len(REQUIRED) else None
 
 
-def read_rows(lines: Iterator[str], header: Header, name: str) -> Iterator[Row | DeadLetter]:
+def read_rows(
+    lines: Iterator[str], header: Header, name: str, purpose: Purpose
+) -> Iterator[Row | DeadLetter]:
     """The rows below the header. Empty ones and repeats of the header are passed over."""
-    if repeated := repeated_column(header.names):
+    if repeated := repeated_column(header.names, purpose):
         raise HearsayError(f"{name} has two columns named {repeated}")
     columns = find_columns(header.names)
     for number, text, cells in _split(lines, header):
@@ -66,7 +67,7 @@ def read_rows(lines: Iterator[str], header: Header, name: str) -> Iterator[Row |
 
 
 def _is_header(cells: list[str], columns: dict[str, int]) -> bool:
-    at = columns["created_at"]
+    at = columns.get("created_at", columns["text"])
     return (
         at < len(cells)
         and cells[at].strip()[:1].isalpha()
@@ -96,6 +97,8 @@ def _split(lines: Iterator[str], header: Header) -> Iterator[tuple[int, str, lis
             cells = _typed_cells(taken[0], header)
         if not taken:
             return
+        if len(header.names) == 1 and len(cells or ()) != 1:  # A list of texts needs no quoting.
+            cells = ["".join(taken)]
         yield number, "".join(taken), cells
         number += len(taken)
 

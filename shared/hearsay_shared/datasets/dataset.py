@@ -19,6 +19,20 @@ class Veracity(StrEnum):
     UNVERIFIED = "unverified"
 
 
+class Kind(StrEnum):
+    """What a source does."""
+
+    NO_CLAIM = "no-claim"
+    ESTABLISHED = "established"
+    UNCONFIRMED = "unconfirmed"
+    DUBIOUS = "dubious"
+    REFUTATION = "refutation"
+
+    @property
+    def is_rumor(self) -> bool:
+        return self in (Kind.UNCONFIRMED, Kind.DUBIOUS)
+
+
 class Stance(StrEnum):
     """What a post does with its thread's claim."""
 
@@ -37,6 +51,9 @@ class Split(StrEnum):
 class Label(Struct, frozen=True):
     is_rumor: bool
     veracity: Veracity | None = None
+    kind: Kind | None = None
+    chance: float | None = None
+    """How likely the labeler thought it a rumor, from 0 to 1."""
 
 
 @dataclass
@@ -56,6 +73,10 @@ class Conversation:
     """What the rumor says, in the data set's words."""
     origin: str | None = None
     """The name of its file, if it came from a file of posts."""
+
+    @property
+    def source(self) -> Post | None:
+        return next((post for post in self.posts if post.is_source), None)
 
 
 @dataclass

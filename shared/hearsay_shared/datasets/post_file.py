@@ -8,7 +8,7 @@ from itertools import chain, islice
 from hearsay_shared import limits
 from hearsay_shared.changes import Change
 from hearsay_shared.datasets.csv_rows import find_header, read_rows
-from hearsay_shared.datasets.dataset import Label
+from hearsay_shared.datasets.dataset import Label, Split, Stance
 from hearsay_shared.datasets.json_records import (
     Located,
     is_indented,
@@ -20,6 +20,8 @@ from hearsay_shared.formats import bluesky, twitter_v1, x_v2
 from hearsay_shared.formats.date_order import DateOrder
 from hearsay_shared.formats.fields import Found, Record, read_or_refuse
 from hearsay_shared.formats.plain import PlainReader, Row, row_of
+from hearsay_shared.formats.plain_columns import Purpose
+from hearsay_shared.formats.texts import TextLabels, complete
 from hearsay_shared.spool import Spool
 
 _LINES_TO_TELL = 100
@@ -34,7 +36,9 @@ class PostFile:
     refused: list[DeadLetter] = field(default_factory=list)
     labels: dict[str, Label] = field(default_factory=dict)
     events: dict[str, str] = field(default_factory=dict)
-    """Both by the id of the row that gave them."""
+    stances: dict[str, Stance] = field(default_factory=dict)
+    splits: dict[str, Split] = field(default_factory=dict)
+    """All four are by the id of the row that gave them."""
     own_ids: set[str] = field(default_factory=set)
 
     def add(self, location: str, found: Iterable[Found]) -> None:
@@ -53,51 +57,60 @@ class PostFile:
 
 
 def read_post_file(
-    lines: Iterator[str], name: str, on_record: Callable[[], None], dates: DateOrder | None
+    lines: Iterator[str],
+    name: str,
+    on_record: Callable[[], None],
+    dates: DateOrder | None,
+    purpose: Purpose = Purpose.REPLAY,
 ) -> PostFile:
     """Raise HearsayError if the file is unreadable or ambiguous, or has nothing to replay."""
     file, counts = PostFile(name), False
     with closing(Spool[Row]()) as rows:
-        for entry in _entries(lines, name):
+        for entry in _entries(lines, name, purpose):
             on_record()
             if isinstance(entry, DeadLetter):
                 file.add(entry.location, [entry])
             elif isinstance(entry, Row):
-                rows.append(entry)
+                rows.append(complete(entry, purpose))
             else:
                 location, record = entry
                 counts |= x_v2.holds_counts(record)
                 if (found := _read_platform(record, location)) is None:
-                    rows.append(row_of(record, location))
+                    rows.append(complete(row_of(record, location), purpose))
                 else:
                     file.add(location, found)
-        _read_plain(rows, dates, file)
+        _read_plain(rows, dates, file, purpose)
     if not file.changes:
         cause = ": it has only counts of tweets" if counts else ""
         raise HearsayError(f"{name} holds no posts{file.first_fault(' that can be read') or cause}")
     return file
 
 
-def _entries(lines: Iterator[str], name: str) -> Iterable[Located | Row | DeadLetter]:
+def _entries(
+    lines: Iterator[str], name: str, purpose: Purpose
+) -> Iterable[Located | Row | DeadLetter]:
     head, size = [], 0
     for line in islice(lines, _LINES_TO_TELL):
         head.append(line)
         if (size := size + len(line)) > _SIZE_TO_TELL:
             break
     header = find_header(head)
-    if header and not header.missing:
-        return read_rows(chain(head, lines), header, name)
     starts = {line.lstrip()[:1] for line in head}
+    if header and not header.missing(purpose.required):
+        # The one word "text" could also stand between two commas in a line of JSON.
+        below_json = any(line.lstrip().startswith(("{", "[")) for line in head[: header.line])
+        if not (below_json and header.missing()):
+            return read_rows(chain(head, lines), header, name, purpose)
     if starts & {"{", "["} or starts <= {""}:
         return (read_indented if is_indented(head) else read_json_lines)(chain(head, lines), name)
     if header:
         raise HearsayError(
-            f"{name} has no column {' or '.join(header.missing)}; "
+            f"{name} has no column {' or '.join(header.missing(purpose.required))}; "
             f"its header, in line {header.line}, names {', '.join(header.names)[:200]}"
         )
     raise HearsayError(
         f"{name} holds no posts: it is not a data set's archive, JSON, or CSV with a header that "
-        "names id, text and created_at"
+        f"names {'id, text and created_at' if purpose is Purpose.REPLAY else 'the column text'}"
     )
 
 
@@ -111,11 +124,14 @@ def _read_platform(record: Record, location: str) -> list[Found] | None:
     return x_v2.read_v2(record, location) if x_v2.is_v2(record) else None
 
 
-def _read_plain(rows: Iterable[Row], dates: DateOrder | None, file: PostFile) -> None:
-    reader = PlainReader(rows, dates)
+def _read_plain(
+    rows: Iterable[Row], dates: DateOrder | None, file: PostFile, purpose: Purpose
+) -> None:
+    reader, more = PlainReader(rows, dates), TextLabels(rows if purpose is Purpose.LEARN else ())
     for row in rows:
         try:
-            label, changes = reader.label(row), list(reader.read(row))
+            label, changes = more.label(row, reader.label(row)), list(reader.read(row))
+            stance, split = more.stance(row), more.split(row)
         except BadRecordError as error:
             letter = DeadLetter(
                 "reader", row.location, str(error), row.content, row.id(), row.header
@@ -128,3 +144,7 @@ def _read_plain(rows: Iterable[Row], dates: DateOrder | None, file: PostFile) ->
             file.labels[post_id] = label
         if event := reader.event(row):
             file.events[post_id] = event
+        if stance:
+            file.stances[post_id] = stance
+        if split:
+            file.splits[post_id] = split

@@ -1,6 +1,6 @@
 """Gather the posts of any number of files into threads."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -14,6 +14,7 @@ from hearsay_shared.datasets.post_file import PostFile, read_post_file
 from hearsay_shared.datasets.text_file import name_of, read_lines
 from hearsay_shared.errors import DeadLetter, HearsayError
 from hearsay_shared.formats.date_order import DateOrder
+from hearsay_shared.formats.plain_columns import Purpose
 from hearsay_shared.placement import Placement, aliases_of
 from hearsay_shared.posts import Post, posting_order, storable_name
 
@@ -21,10 +22,19 @@ T = TypeVar("T")
 
 
 def read_post_files(
-    paths: Sequence[Path], on_record: Callable[[], None], dates: DateOrder | None
+    paths: Sequence[Path], on_record: Callable[[], None], dates: DateOrder | None, purpose: Purpose
 ) -> Dataset:
-    """Each post comes once, in its latest version, unless one of the files deletes it."""
-    files = [read_post_file(read_lines(path), name_of(path), on_record, dates) for path in paths]
+    """Each post comes once, in its latest version, unless one of the files deletes it.
+
+    The threads keep the order of the files.
+    """
+    names = [name_of(path) for path in paths]
+    if purpose is Purpose.SCORE and max(Counter(names).values()) > 1:
+        names = [storable_name(str(path)) for path in paths]  # They name the texts with no id.
+    files = [
+        read_post_file(read_lines(path), name, on_record, dates, purpose)
+        for path, name in zip(paths, names, strict=True)
+    ]
     found = [each for file in files for _, each in file.changes]
     more = f" and {len(files) - 1} more" if len(files) > 1 else ""
     dataset = Dataset(
@@ -43,11 +53,21 @@ def read_post_files(
 
     labels = {key: label for file in files for key, label in file.labels.items()}
     events = {key: event for file in files for key, event in file.events.items()}
-    for thread_id, members in sorted(threads.items()):
+    stances = {key: stance for file in files for key, stance in file.stances.items()}
+    splits = {key: split for file in files for key, split in file.splits.items()}
+    for thread_id, members in threads.items():
         members.sort(key=posting_order)
         ids = [thread_id, *(post.id for post in members)]
-        event, label, origin = _first(events, ids), _first(labels, ids), _first(origins, ids)
-        dataset.conversations.append(Conversation(thread_id, event, members, label, origin=origin))
+        conversation = Conversation(
+            thread_id,
+            _first(events, ids),
+            members,
+            _first(labels, ids),
+            stances={key: stances[key] for key in ids[1:] if key in stances},
+            split=_first(splits, ids),
+            origin=_first(origins, ids),
+        )
+        dataset.conversations.append(conversation)
     return dataset
 
 

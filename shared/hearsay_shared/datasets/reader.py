@@ -15,6 +15,7 @@ from hearsay_shared.datasets.text_file import STANDARD_INPUT
 from hearsay_shared.datasets.thread_folder import ThreadFolder, distinct, folder_of, parse_file
 from hearsay_shared.errors import BadRecordError, HearsayError
 from hearsay_shared.formats.date_order import DateOrder
+from hearsay_shared.formats.plain_columns import Purpose
 from hearsay_shared.posts import Post, storable_name
 
 
@@ -37,12 +38,13 @@ def read_datasets(
     on_record: Callable[[], None] = lambda: None,
     dates: DateOrder | None = None,
     on_source: Callable[[Post], None] = lambda _: None,
+    purpose: Purpose = Purpose.REPLAY,
 ) -> list[Dataset]:
     """Like `read_dataset`, but keep PHEME, RumourEval and the files of posts apart."""
     require_paths(paths)
     on_record = _limited(on_record)
     files = [path for path in paths if path == STANDARD_INPUT or not holds_files(path)]
-    of_files = [read_post_files(files, on_record, dates)] if files else []
+    of_files = [read_post_files(files, on_record, dates, purpose)] if files else []
     found: defaultdict[str, list[Conversation]] = defaultdict(list)
     keys = rumoureval.Keys()
     for path in paths:

@@ -15,6 +15,7 @@ from hearsay_shared.datasets.tar import Parts
 from hearsay_shared.errors import BadRecordError
 
 NAME = "rumoureval"
+REDDIT = "reddit"
 KEY_FILES = {
     "train-key.json": Split.TRAIN,
     "dev-key.json": Split.DEV,
@@ -33,7 +34,7 @@ def event_of(folder: Parts) -> str | None:
     """None if the folder is not in RumourEval's layout. Reddit counts as one event."""
     if len(folder) > 2 and folder[-3] in _TWITTER_FOLDERS:
         return folder[-2]
-    return "reddit" if len(folder) > 1 and folder[-2] in _REDDIT_FOLDERS else None
+    return REDDIT if len(folder) > 1 and folder[-2] in _REDDIT_FOLDERS else None
 
 
 @dataclass

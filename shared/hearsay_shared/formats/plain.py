@@ -112,9 +112,12 @@ class PlainReader:
             yield Repost(post_id, quoted, posted_at, author.id)
 
     def label(self, row: Row) -> Label | None:
-        label = _choice(row, "label", self._labels, "rumor or non-rumor")
-        is_rumor = _choice(row, "is_rumor", _FLAGS | _IS_RUMOR, "yes or no")
-        veracity = _choice(row, "veracity", _VERACITIES, "true, false or unverified")
+        is_rumor = choice(row, "is_rumor", _FLAGS | _IS_RUMOR, "yes or no")
+        if is_rumor is None:
+            label = choice(row, "label", self._labels, "rumor or non-rumor")
+        else:  # The label can then add only the veracity.
+            label = Label(is_rumor, _VERACITIES.get(bare(row.get("label") or "")))
+        veracity = choice(row, "veracity", _VERACITIES, "true, false or unverified")
         if label:
             is_rumor, veracity = label.is_rumor, veracity or label.veracity
         if is_rumor is None:
@@ -132,8 +135,8 @@ class PlainReader:
             friends=_count(row, "author_friends"),
             favorites=_count(row, "author_favorites"),
             created_at=self._time(row, "author_created_at"),
-            verified=_choice(row, "author_verified", _FLAGS, "yes or no"),
-            has_location=_choice(row, "author_has_location", _FLAGS, "yes or no"),
+            verified=choice(row, "author_verified", _FLAGS, "yes or no"),
+            has_location=choice(row, "author_has_location", _FLAGS, "yes or no"),
         )
 
     def _time(self, row: Row, column: str) -> datetime | None:
@@ -141,7 +144,7 @@ class PlainReader:
             return None
         if time := parse_time(value, self._order):
             return time
-        raise _unreadable(column, value, "a whole date from 1970 to 2199, in a known time zone")
+        raise unreadable(column, value, "a whole date from 1970 to 2199, in a known time zone")
 
 
 def _count(row: Row, column: str) -> int | None:
@@ -154,19 +157,19 @@ def _count(row: Row, column: str) -> int | None:
     if match := _COUNT.fullmatch(value):
         factor = {"": 1, "k": 1_000, "m": 1_000_000}[match[2].lower()]
         return round(float(match[1].replace(",", ".")) * factor)
-    raise _unreadable(column, value, "a count")
+    raise unreadable(column, value, "a count")
 
 
-def _choice(row: Row, column: str, meanings: Mapping[str, T], expected: str) -> T | None:
+def choice(row: Row, column: str, meanings: Mapping[str, T], expected: str) -> T | None:
     if (value := row.get(column)) is None:
         return None
     word = value.removesuffix(".0") if value[-1].isdigit() else bare(value)
     if word not in meanings:
-        raise _unreadable(column, value, expected)
+        raise unreadable(column, value, expected)
     return meanings[word]
 
 
-def _unreadable(column: str, value: str, expected: str) -> BadRecordError:
+def unreadable(column: str, value: str, expected: str) -> BadRecordError:
     return BadRecordError(f"{column} is {value[:60]!r}, which is not {expected}")
 
 
@@ -174,7 +177,8 @@ def _label_meanings(rows: Iterable[Row]) -> dict[str, Label]:
     """A label of "true" means a rumor in one tradition, and a confirmed one in another."""
     used: dict[str, Row] = {}
     for each in rows:
-        if (word := bare(each.get("label") or "")) in _IS_RUMOR or word in _VERACITIES:
+        word = bare(each.get("label") or "")
+        if (word in _IS_RUMOR or word in _VERACITIES) and not each.get("is_rumor"):
             used.setdefault(word, each)
     meanings = {word: Label(is_rumor) for word, is_rumor in (_FLAGS | _IS_RUMOR).items()}
     meanings |= {word: Label(True, veracity) for word, veracity in _VERACITIES.items()}

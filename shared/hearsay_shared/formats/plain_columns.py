@@ -2,9 +2,25 @@
 
 import re
 from collections.abc import Sequence
+from enum import Enum, auto
 from functools import lru_cache
 
 REQUIRED = ("id", "text", "created_at")
+FOR_LEARNING = ("rumor", "kind", "score", "stance", "split")
+"""Only `Purpose.LEARN` reads these, since other tools use the same names for other things."""
+
+
+class Purpose(Enum):
+    """What a file is read for, which decides the columns that it needs."""
+
+    REPLAY = auto()
+    SCORE = auto()
+    LEARN = auto()
+
+    @property
+    def required(self) -> tuple[str, ...]:
+        return REQUIRED if self is Purpose.REPLAY else ("text",)
+
 
 # Of several names for one column in a file, the earliest here counts.
 _NAMES = {
@@ -29,6 +45,7 @@ _NAMES = {
     "author_created_at": "account_created_at",
     "author_verified": "verified",
     "author_has_location": "has_location",
+    **dict.fromkeys(FOR_LEARNING, ""),
 }
 
 
@@ -53,6 +70,7 @@ def find_columns(header: tuple[str, ...]) -> dict[str, int]:
     return found
 
 
-def repeated_column(header: Sequence[str]) -> str | None:
-    names = list(map(bare, header))
+def repeated_column(header: Sequence[str], purpose: Purpose) -> str | None:
+    unread = () if purpose is Purpose.LEARN else FOR_LEARNING
+    names = [name for name in map(bare, header) if name not in unread]
     return next((_COLUMNS[each] for each in _COLUMNS if names.count(each) > 1), None)

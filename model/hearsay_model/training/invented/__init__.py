@@ -1,18 +1,19 @@
 """Invented posts on many topics, written and labeled by a language model.
 
-PHEME's events are all violent breaking news. These show the same acts, passing on a claim and
-merely talking about one, on other subjects. They are for training, and never in a test fold.
+The `stories_*` files tell each story as a rumor, a falsehood, a confirmed report, a debunk and a
+joke, so that the encoder learns the act and not the topic. All are for training, and never tested.
 """
 
 import csv
 from pathlib import Path
 
-from hearsay_shared.datasets.dataset import Conversation, Label
+from hearsay_shared.datasets.dataset import Conversation, Kind, Label
+from hearsay_shared.formats.texts import TOP_SCORE
 from hearsay_shared.posts import EARLIEST, Post
 
 
 def read_invented() -> list[Conversation]:
-    """Each is a source with no profile and no reply. Its event is its topic."""
+    """Return the invented posts as threads of one post, with the topic as the event."""
     conversations = []
     for file in sorted(Path(__file__).parent.glob("*.tsv")):
         with file.open(encoding="utf-8", newline="") as lines:
@@ -20,6 +21,7 @@ def read_invented() -> list[Conversation]:
             for number, row in enumerate(rows):
                 name = f"invented-{file.stem}-{number}"
                 source = Post(name, name, row["text"], EARLIEST)
-                label = Label(is_rumor=row["label"] == "rumor")
+                chance = int(row["score"]) / TOP_SCORE
+                label = Label(chance > 0.5, kind=Kind(row["kind"]), chance=chance)
                 conversations.append(Conversation(name, file.stem, [source], label))
     return conversations

@@ -1,0 +1,1 @@
+"""The sentence encoder: a transformer with heads for a post's score, kind and stance."""

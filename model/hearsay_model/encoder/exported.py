@@ -1,0 +1,92 @@
+"""The encoder in 8 bits, through ONNX Runtime, which is how a CPU runs it."""
+
+import hashlib
+import os
+import subprocess
+import sys
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import platformdirs
+from tokenizers import Tokenizer
+
+from hearsay_model.encoder.origin import Origin
+from hearsay_model.encoder.readings import Readings, Vectors
+from hearsay_shared.cores import usable_cores
+from hearsay_shared.errors import HearsayError, first_line
+
+# From its import on, it would otherwise report to its maker.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnxruntime
+
+GRAPH_FILE, TOKENIZER_FILE, WORD_PIECES_FILE = "encoder.onnx", "tokenizer.json", "word_pieces.npy"
+_EXPORT_VERSION = 1
+"""Raise this when `export.py` changes what it writes."""
+_TOKENS_AT_ONCE = 512
+
+
+class ExportedModel:
+    """The first use of an encoder on a machine exports it, and later ones read the user's cache."""
+
+    def __init__(self, origin: Origin) -> None:
+        self.revision = origin.revision()
+        folder = _exported(origin, self.revision)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # Its own threads spin, which starves the other stages.
+        options.enable_mem_pattern = False  # It would keep a plan for each shape of batch.
+        try:
+            self.tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
+            self.word_pieces: Vectors = np.load(folder / WORD_PIECES_FILE, mmap_mode="r")
+            self._session = onnxruntime.InferenceSession(
+                folder / GRAPH_FILE,
+                options,
+                disabled_optimizers=["SkipLayerNormFusion"],  # The fused step is the slower one.
+            )
+        except Exception as error:  # The three libraries raise unrelated types.
+            raise HearsayError(
+                f"the converted encoder is damaged; delete {folder}: {first_line(error)}"
+            ) from error
+
+    def read(self, texts: Sequence[str]) -> Readings:
+        encodings = self.tokenizer.encode_batch(list(texts))
+        by_length = defaultdict(list)  # Texts of one length need no padding.
+        for index, each in enumerate(encodings):
+            by_length[len(each)].append(index)
+        batches: list[list[int]] = []
+        for length, same in by_length.items():
+            size = max(_TOKENS_AT_ONCE // length, 1)
+            batches += (same[start : start + size] for start in range(0, len(same), size))
+
+        def run(batch: list[int]) -> Readings:
+            chosen = [encodings[index] for index in batch]
+            ids = np.array([each.ids for each in chosen], np.int64)
+            inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids)}
+            if len(outputs := self._session.run(None, inputs)) == 1:
+                return Readings.of_vectors(outputs[0])
+            return Readings.of_tokens([texts[index] for index in batch], chosen, outputs)
+
+        with ThreadPoolExecutor(usable_cores()) as threads:
+            parts = list(threads.map(run, batches))
+        return Readings.join(parts).take(np.argsort(np.concatenate(batches)))
+
+
+def _exported(origin: Origin, revision: str | None) -> Path:
+    settings = origin.settings
+    weights = settings.name, revision, settings.layers, settings.tuning and settings.tuning.sha256
+    key = msgspec.json.encode([_EXPORT_VERSION, onnxruntime.__version__, *weights])
+    folder = platformdirs.user_cache_path("hearsay") / "encoders" / hashlib.sha256(key).hexdigest()
+    if not folder.exists():
+        done = subprocess.run(
+            [sys.executable, "-P", "-m", f"{__package__}.export", folder],
+            input=msgspec.json.encode((settings, origin.file and str(origin.file))),
+            capture_output=True,
+            check=False,
+        )
+        if done.returncode:
+            cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            raise HearsayError(f"cannot convert the encoder for the CPU: {cause}")
+    return folder

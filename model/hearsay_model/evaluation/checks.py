@@ -1,0 +1,97 @@
+"""A trained bundle on each file, and on kinds, denials, invented stories and its own quotes."""
+
+import random
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
+
+from hearsay_model.encoder.origin import Origin
+from hearsay_model.evaluation.measures import share_of
+from hearsay_model.evaluation.quotes import judge_quotes
+from hearsay_model.evaluation.results import Checks, Measures
+from hearsay_model.evaluation.stories import judge_stories, read_stories
+from hearsay_model.offline import Model
+from hearsay_model.training.lessons import Lesson
+from hearsay_model.training.plan import labeled_replies
+from hearsay_shared.datasets import rumoureval
+from hearsay_shared.datasets.dataset import Conversation, Dataset, Kind, Split, Stance
+from hearsay_shared.scores import Score, is_among
+
+_QUOTED = 500
+_ALONE = 100
+
+Scored = Sequence[tuple[Conversation, Score]]
+
+
+def check(model: Model, files: Mapping[str, Scored], datasets: Sequence[Dataset]) -> Checks:
+    scored = [pair for pairs in files.values() for pair in pairs]
+    chance = random.Random(0)
+    alerting = [
+        each.source.text for each, score in scored if each.source and model.alerts_on(score)
+    ]
+    texts = chance.sample(alerting, min(len(alerting), _QUOTED))
+    calibration = model.bundle.settings.calibration
+    return Checks(
+        held_out=calibration.held_out,
+        held_out_auc=calibration.auc,
+        files={name: _judge_file(model, pairs) for name, pairs in files.items()},
+        kinds=_judge_kinds(scored),
+        denials=_judge_denials(model, datasets),
+        stories=judge_stories(model),
+        quotes=judge_quotes(model, texts or [text for _, text in read_stories()]),
+        batch_difference=_batch_difference(model, chance.sample(scored, min(len(scored), _ALONE))),
+    )
+
+
+def _judge_file(model: Model, scored: Scored) -> Measures:
+    labeled = [(each.label.is_rumor, score) for each, score in scored if each.label]
+    truth = [is_rumor for is_rumor, _ in labeled]
+    p_rumor = [score.p_rumor for _, score in labeled]
+    return {
+        "threads": len(scored),
+        "auc": float(roc_auc_score(truth, p_rumor)) if len(set(truth)) > 1 else None,
+        "recall": share_of([model.alerts_on(score) for is_rumor, score in labeled if is_rumor]),
+        "false_alarms": share_of([model.alerts_on(s) for is_rumor, s in labeled if not is_rumor]),
+        "alerts": share_of([model.alerts_on(score) for _, score in scored]),
+    }
+
+
+def _judge_kinds(scored: Scored) -> Measures:
+    pairs = [(e.label.kind, s.kind) for e, s in scored if e.label and e.label.kind and s.kind]
+    if not pairs:
+        return {}
+    truth, found = ([each.value for each in side] for side in zip(*pairs, strict=True))
+    kinds = [kind.value for kind in Kind if kind in {*truth, *found}]
+    by_kind = f1_score(truth, found, labels=kinds, average=None, zero_division=0).tolist()
+    return {"sources": len(pairs), "macro_f1": share_of(by_kind)} | dict(
+        zip(kinds, by_kind, strict=True)
+    )
+
+
+def _judge_denials(model: Model, datasets: Sequence[Dataset]) -> dict[str, Measures]:
+    tuning, learned = model.bundle.settings.encoder.tuning, Origin.of(model.bundle).learned()
+    groups = defaultdict(list)
+    for dataset in datasets if tuning and tuning.replies else ():
+        for thread in dataset.conversations:
+            name = thread.origin or dataset.name
+            if dataset.name == rumoureval.NAME:
+                if thread.split is not Split.TEST:
+                    continue
+                platform = "Reddit" if thread.event == rumoureval.REDDIT else "Twitter"
+                name = f"RumourEval's {platform} test replies"
+            for reply in labeled_replies([thread]):
+                if not is_among(Lesson.of_reply(reply).name, learned):
+                    groups[name].append(reply)
+    found: dict[str, Measures] = {}
+    for name, replies in sorted(groups.items()):
+        if any(truth := [each.stance is Stance.DENY for each in replies]):
+            p_deny = [each[Stance.DENY] for each in model.stances(each.text for each in replies)]
+            precision = float(average_precision_score(truth, p_deny))
+            found[name] = {"replies": len(truth), "denials": sum(truth), "precision": precision}
+    return found
+
+
+def _batch_difference(model: Model, scored: Scored) -> float:
+    fresh = Model(model.bundle, model.device)  # The other one has these posts in its cache.
+    return max((abs(fresh.score([e.posts])[0].p_rumor - s.p_rumor) for e, s in scored), default=0.0)
