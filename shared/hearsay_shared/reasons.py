@@ -25,6 +25,8 @@ _DESPITE_KIND = {
 }
 _WORDING_LEGS = ("latent", "reading", "handcrafted", "cues")
 """The first reason speaks for these."""
+_REPLIES = "conversation"
+_SUBJECTS = {_REPLIES: "The replies", "user": "The accounts' profiles"}
 
 
 def explain(flat: FlatScore, model: ModelInfo, text: str, head: Head = Head.RUMOR) -> Score:
@@ -47,22 +49,20 @@ def explain(flat: FlatScore, model: ModelInfo, text: str, head: Head = Head.RUMO
 
 def _additions(score: Score, model: ModelInfo) -> Iterator[str]:
     """Say what the replies, the profiles and a user's own legs added, the strongest first."""
+    effects = {leg.leg: leg.effect for leg in score.legs if leg.leg not in _WORDING_LEGS}
+    # A reply acts through every leg, and not only through the one that is about replies.
+    effects[_REPLIES] = sum(post.effect for post in score.posts[1:])
     labels = {leg.name: leg.label for leg in model.legs}
-    for leg in sorted(score.legs, key=lambda each: -abs(each.effect)):
-        if leg.leg in _WORDING_LEGS or abs(leg.effect) < _LEAST_EFFECT:
-            continue
-        verb = "raise" if leg.effect > 0 else "lower"
-        if leg.leg == "conversation":
-            lead, detail = f"The replies {verb} the score", _of_replies
-        elif leg.leg == "user":
-            lead, detail = f"The accounts' profiles {verb} the score", _of_profile
-        else:
-            yield f"Measures of {labels[leg.leg]} {verb} the score"
-            continue
-        # Only a feature that pushed the same way as its leg can stand for it.
-        parts = [f for f in score.features if f.leg == leg.leg and f.effect / leg.effect > 0.2]
+    for leg, effect in sorted(effects.items(), key=lambda pair: -abs(pair[1])):
+        if abs(effect) < _LEAST_EFFECT:
+            break
+        subject = _SUBJECTS.get(leg) or f"Measures of {labels[leg]}"
+        lead = f"{subject} {'raise' if effect > 0 else 'lower'} the score"
+        # Only a feature that did a fair part of the pushing can stand for it.
+        parts = [each for each in score.features if each.leg == leg and each.effect / effect > 0.2]
         parts.sort(key=lambda each: -abs(each.effect))
-        found = next(filter(None, map(detail, parts)), None)
+        details = map(_of_replies if leg == _REPLIES else _of_profile, parts)
+        found = next(filter(None, details), None) if leg in _SUBJECTS else None
         yield f"{lead}: {found}" if found else lead
 
 

@@ -23,7 +23,7 @@ def flat(model):
     window = (invented.post("t", text=RUMOR), invented.post("t", 1))
     features = Featurizer.for_bundle(model.bundle, "cpu").featurize([window])
     [score] = Predictor(model.bundle, "cpu").predict_flat(features)
-    return replace(score, leg_effects=[0.0] * len(score.leg_effects))
+    return replace(score, leg_effects=[0.0] * len(score.leg_effects), post_effects=[1.0, 0.0])
 
 
 @pytest.mark.parametrize(
@@ -67,11 +67,12 @@ def test_a_refutation_never_alerts_and_takes_back_an_alert(model, flat):
 
 def test_replies_and_profiles_are_named_when_they_move_the_score(model, flat):
     info = model.bundle.info
-    legs = [{"conversation": 0.4, "user": -0.2, "handcrafted": 2}.get(e.name, 0) for e in info.legs]
+    legs = [{"user": -0.2, "handcrafted": 2}.get(e.name, 0) for e in info.legs]
     names = [name for _, name in info.features]
     changed = replace(
         flat,
         leg_effects=legs,
+        post_effects=[1.0, 0.4],
         feature_effects=[{"query": 0.3, "followers": -0.2, "pos_VBD": 2}.get(n, 0) for n in names],
         feature_values=[1_200.0] * len(names),
         feature_reply_means=[0.6] * len(names),

@@ -26,7 +26,7 @@ MAX_LAG = 4_000
 """How many messages may wait, over all topics, before a live source holds back."""
 # A replay holds back far sooner, so that a live post never queues behind much of it. The unit is
 # the work of one reply, about a millisecond.
-_SOURCE_COST = 10
+_SOURCE_COST = 20
 _SLICE_COST = 500
 _WAITING_COST = 1_200
 _WINDOWS_COST = 3
