@@ -3,12 +3,18 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from hearsay_model.encoder.readings import REFUTATION_MARK, RUMOR_MARK, input_of
+import numpy as np
+
+from hearsay_model.encoder.readings import REFUTATION_MARK, RUMOR_MARK, Vectors, input_of
+from hearsay_model.legs.cues import passing_on
 from hearsay_model.legs.leg import TextEncoder
 from hearsay_model.text.language import language_of
 from hearsay_model.text.quotes import choose_quote
+from hearsay_model.text.words import clean
 from hearsay_shared.datasets.dataset import Kind
 from hearsay_shared.scores import Quote, may_alert
+
+_CUE_MARK = 0.5
 
 
 class About(NamedTuple):
@@ -28,7 +34,17 @@ def about_sources(texts: Sequence[str], encoder: TextEncoder) -> list[About]:
     readings = encoder.read(list(map(input_of, texts)))
     found = []
     for text, kind, marks in zip(texts, readings.kinds, readings.marks, strict=True):
-        mark = REFUTATION_MARK if kind is Kind.REFUTATION else RUMOR_MARK
-        quote = choose_quote(text, marks[:, mark]) if kind else None
+        quote = choose_quote(text, _marks_for(kind, text, marks)) if kind else None
         found.append(About(language_of(text), kind, quote))
     return found
+
+
+def _marks_for(kind: Kind, text: str, marks: Vectors) -> Vectors:
+    """The head spreads an unconfirmed report's marks over its whole claim, and underrates the words
+    that pass it on. With this correction a quote is shorter, and taking it out does as much."""
+    if kind is not Kind.UNCONFIRMED:
+        return marks[:, REFUTATION_MARK if kind is Kind.REFUTATION else RUMOR_MARK]
+    own = marks[: (cleaned := clean(text)).count(" ") + 1, RUMOR_MARK]
+    is_cue = np.isin(np.arange(len(own)), list(passing_on(cleaned)))
+    corrected: Vectors = own - own.mean() / 2 + _CUE_MARK * is_cue
+    return corrected

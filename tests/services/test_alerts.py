@@ -4,6 +4,7 @@ import json
 from datetime import timedelta
 
 import pytest
+from msgspec.structs import replace
 
 from deployments import messages
 from hearsay.alerts.channels import open_channels
@@ -116,7 +117,7 @@ def test_a_fall_retracts_once_and_only_what_was_announced(database, feed, model)
     assert database.rows("SELECT status FROM alerts") == [("retracted",)] * 2
     assert about(feed(post("c", text=RUMOR))) == ["c"]
     info = model.bundle.info
-    assert not info.retracts_on(info.threshold - 0.1)
+    assert not info.retracts_on(replace(model.score([RUMOR])[0], p_rumor=info.threshold - 0.1))
 
 
 def test_the_budget_holds_the_rest_for_a_digest(database, feed, monkeypatch):
@@ -141,7 +142,10 @@ def test_only_a_strict_match_inherits_a_decision(hearsay, database, feed, decisi
     feed(post("a", text=RUMOR))
     assert hearsay("claims", *decision).code == 0
     assert feed(post("copy", text=f"@bo {RUMOR} https://example.org/x")) == []
-    assert about(feed(post("denial", text=DENIAL))) == ["denial"]
+    assert feed(post("denial", text=DENIAL)) == [], "a refutation never alerts"
+    query = "SELECT kind, alert_id FROM thread_scores LEFT JOIN alerts USING (thread_id)"
+    assert database.rows(f"{query} WHERE thread_id = 'denial'") == [("refutation", None)]
+    assert about(feed(post("turned", text=RUMOR.replace("say", "say, not police")))) == ["turned"]
     feed(
         post("like", text=RUMOR.replace("harbor", "airport")),
         post("more", text=RUMOR.replace("12", "30")),

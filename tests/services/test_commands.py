@@ -31,7 +31,7 @@ def test_explain_gives_what_the_views_hold(hearsay, database):
     found = json.loads(hearsay("explain", "demo-2", "--json").out)
     where = "WHERE thread_id = 'demo-2'"
     assert [(found["p_rumor"],)] == database.rows(f"SELECT p_rumor FROM thread_scores {where}")
-    assert [len(found[part]) for part in ("legs", "features", "posts")] == [5, 74, 7]
+    assert [len(found[part]) for part in ("legs", "features", "posts")] == [6, 80, 7]
     features = database.rows(f"SELECT feature, value, effect FROM feature_explanations {where}")
     assert {(each["feature"], each["value"], each["effect"]) for each in found["features"]} == {
         *features

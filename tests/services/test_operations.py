@@ -120,7 +120,8 @@ def test_a_process_that_freezes_in_a_transaction_loses_its_locks(database):
 def eager_model(tmp_path):
     """The shipped one, alerting on everything."""
     shipped = Bundle.load()
-    Bundle.of(replace(shipped.settings, threshold=0.0), shipped.weights).save(tmp_path / "eager")
+    settings = replace(shipped.settings, threshold=0.0)
+    Bundle.of(settings, shipped.weights, shipped.encoder_file).save(tmp_path / "eager")
     return tmp_path / "eager"
 
 

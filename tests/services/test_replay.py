@@ -6,7 +6,7 @@ from hearsay.cli.summary import accuracy
 from hearsay.sources.replay import paced
 from hearsay.store.outcomes import Outcome
 from hearsay_model.bundle import Bundle
-from hearsay_shared.scores import ModelInfo, TrainingData
+from hearsay_shared.scores import ModelInfo, TrainingData, digests_of
 
 
 class Clock:
@@ -79,7 +79,7 @@ def test_another_model_rescores_every_thread_and_history_keeps_both(
 
 
 def test_precision_and_recall_count_only_unseen_labeled_threads():
-    training = TrainingData("pheme", {"old": 1}, (), TrainingData.digest(["seen"]))
+    training = TrainingData("pheme", {"old": 1}, (), digests_of(["seen"]))
     cases = {
         "seen": (0.9, True),
         "unlabeled": (0.9, None),

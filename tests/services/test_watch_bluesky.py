@@ -60,8 +60,9 @@ def test_the_command_alerts_once_there_is_reach_and_stops_cleanly(
         3,
     )
     assert item["console_url"].startswith("https://hearsay.invalid/threads/at%3A%2F%2Fdid")
-    assert item["p_rumor"] > 0.65
-    assert item["reasons"]
+    assert item["p_rumor"] > 0.5
+    assert item["kind"] == "unconfirmed"
+    assert item["reasons"][0].startswith("Passes on an unconfirmed report: '")
     assert all(each in log.read_text() for each in ("Likely rumor", RUMOR, link))
     assert database.rows("SELECT watching FROM sources") == [(False,)]
 

@@ -73,6 +73,18 @@ def _opened_by(word: str) -> tuple[int, ...]:
     return tuple(place for place, opener in enumerate(_OPENERS) if opener.search(word))
 
 
+def passing_on(cleaned: str) -> set[int]:
+    """Return the numbers of the words that hedge a claim, or that say where it comes from."""
+    lower = cleaned.lower()
+    return {
+        lower.count(" ", 0, match.start()) + offset
+        for feature, pattern in zip(_WORDS, _WORD_PATTERNS, strict=True)
+        if feature.name in ("hedge", "hearsay", "report", "attribution")
+        for match in pattern.finditer(lower)
+        for offset in range(match[0].count(" ") + 1)
+    }
+
+
 def _row(text: str) -> list[bool]:
     cleaned = clean(text)
     lower = cleaned.lower()

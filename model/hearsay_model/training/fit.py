@@ -6,9 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import torch
-from scipy.special import logit
 from torch import Tensor
 from torch.nn import functional
 
@@ -18,15 +16,17 @@ from hearsay_model.legs import reading
 from hearsay_model.matrix import Features
 from hearsay_model.network.tokens import FeatureTokens, PostTokens
 from hearsay_model.network.unified import Output, UnifiedNetwork
+from hearsay_model.training.background import (
+    background_in_epoch,
+    background_odds,
+    without_lookalikes,
+)
 from hearsay_model.training.corpus import Corpus, Example
-from hearsay_model.training.lessons import chance_of
 from hearsay_shared.datasets.dataset import Veracity
 
 NO_VERACITY = -1
 _SCALER_SAMPLE = 2_000
 _MOMENTUM = 0.9
-_FEWEST_GUESTS = 2_000
-_LEAST_CHANCE = 0.03
 _ALONE_WEIGHT = 0.5
 # A group of a few threads counts as if it had this many, so that none of them dominates.
 SMALLEST_GROUP = 50
@@ -40,6 +40,7 @@ def fit(
     device: torch.device,
 ) -> UnifiedNetwork:
     """Fit to the examples and the corpus's background. The same seed gives the same weights."""
+    corpus = without_lookalikes(corpus, examples)
     torch.manual_seed(recipe.seed)
     chance = random.Random(recipe.seed)
     network = UnifiedNetwork(corpus.specs, settings).to(device)
@@ -50,7 +51,7 @@ def fit(
         leg.scaler.fit(whole)
     del whole
 
-    background = _background_odds(corpus)
+    background = background_odds(corpus)
 
     def draw_window(example: Example) -> Features:
         # A background post borrows a profile and replies, or their absence would give it away.
@@ -93,24 +94,6 @@ def fit(
             optimizer.step()
             decay.step()
     return network.requires_grad_(False)
-
-
-def background_in_epoch(corpus: Corpus, examples: Sequence[Example]) -> int:
-    return min(len(corpus.background), max(len(examples), _FEWEST_GUESTS))
-
-
-def _background_odds(corpus: Corpus) -> dict[Example, float]:
-    """Return the log-odds that the network should give each background post.
-
-    The encoder has learned these posts' labels, so following those would make the network trust it
-    too much. The network follows the encoder's own score instead, if it can see that.
-    """
-    if (matrix := corpus.table.matrices.get(reading.LEG.name)) is None:
-        chances = [chance_of(each.label) for each in corpus.background]
-        odds = logit(np.clip(chances, _LEAST_CHANCE, 1 - _LEAST_CHANCE))
-    else:
-        odds = matrix.values[[each.rows[0][0] for each in corpus.background], 0]
-    return dict(zip(corpus.background, odds.tolist(), strict=True))
 
 
 def veracity_index(example: Example) -> int:

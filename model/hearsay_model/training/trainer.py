@@ -16,10 +16,11 @@ from hearsay_model.legs import choose_legs, reading
 from hearsay_model.legs.leg import Tools
 from hearsay_model.network.unified import UnifiedNetwork
 from hearsay_model.text.stance import StanceModel
+from hearsay_model.training.background import background_in_epoch
 from hearsay_model.training.calibrate import calibrate
 from hearsay_model.training.checkpoints import Checkpoints, fingerprint
 from hearsay_model.training.corpus import NO_EVENT, Corpus, Example
-from hearsay_model.training.fit import background_in_epoch, fit
+from hearsay_model.training.fit import fit
 from hearsay_model.training.folds import event_folds, random_folds, without
 from hearsay_model.training.logits import Logits
 from hearsay_model.training.plan import Material, Plan, Reply
