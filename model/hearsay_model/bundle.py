@@ -86,7 +86,7 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     veracity_weight: float = 0.1
     invented_share: float = 0.5
     """The part of the loss that comes from the background, of which the invented posts are some."""
-    background_weight: float = 0.7
+    background_weight: float = 0.6
     """What a background post's error in log-odds counts for, against a thread's cross-entropy."""
 
 

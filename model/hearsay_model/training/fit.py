@@ -14,7 +14,7 @@ from hearsay_model.batch import Batch
 from hearsay_model.bundle import NetworkSettings, Recipe
 from hearsay_model.legs import reading
 from hearsay_model.matrix import Features
-from hearsay_model.network.tokens import FeatureTokens, PostTokens
+from hearsay_model.network.tokens import FeatureTokens
 from hearsay_model.network.unified import Output, UnifiedNetwork
 from hearsay_model.training.background import (
     background_in_epoch,
@@ -178,13 +178,13 @@ def _losses(
     """[window, head]."""
     is_rumor = output.rumor.new_tensor([example.label.is_rumor for example in examples])
     rumor = functional.binary_cross_entropy_with_logits(output.rumor, is_rumor, reduction="none")
-    # A leg over posts must also work alone. Otherwise the background would teach it to say nothing,
-    # and not the attention to look elsewhere on another topic.
+    # Each leg must also work alone. Otherwise the latent leg takes all the attention before the
+    # others learn anything, and the background teaches it to say too little.
     alone = network.rumor(output.leg_vectors).squeeze(-1)
-    for leg, odds in zip(network.legs.values(), alone.T, strict=True):
-        if isinstance(leg.tokens, PostTokens):
-            loss = functional.binary_cross_entropy_with_logits(odds, is_rumor, reduction="none")
-            rumor = rumor + _ALONE_WEIGHT * loss
+    legs = functional.binary_cross_entropy_with_logits(
+        alone, is_rumor[:, None].expand_as(alone), reduction="none"
+    )
+    rumor = rumor + _ALONE_WEIGHT * legs.sum(1)
     wanted = output.rumor.new_tensor([background.get(example, 0.0) for example in examples])
     errors = functional.smooth_l1_loss(output.rumor, wanted, reduction="none")
     is_background = torch.tensor([each in background for each in examples], device=wanted.device)
