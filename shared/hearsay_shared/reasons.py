@@ -63,6 +63,8 @@ def _additions(score: Score, model: ModelInfo) -> Iterator[str]:
         parts.sort(key=lambda each: -abs(each.effect))
         details = map(_of_replies if leg == _REPLIES else _of_profile, parts)
         found = next(filter(None, details), None) if leg in _SUBJECTS else None
+        if leg == _REPLIES and not found:
+            found = f"they are {'like' if effect > 0 else 'unlike'} those that earlier rumors drew"
         yield f"{lead}: {found}" if found else lead
 
 
