@@ -34,7 +34,7 @@ def without_lookalikes(corpus: Corpus, examples: Sequence[Example]) -> Corpus:
     topic = make_pipeline(StandardScaler(), LogisticRegression(C=1e-3, class_weight="balanced"))
     likeness = topic.fit(vectors, is_labeled).decision_function(vectors[~is_labeled])
     kept = np.flatnonzero(likeness < np.quantile(likeness, _KEPT))
-    return replace(corpus, background=[corpus.background[index] for index in kept])
+    return replace(corpus, background=[corpus.background[index] for index in kept.tolist()])
 
 
 def background_in_epoch(corpus: Corpus, examples: Sequence[Example]) -> int:
