@@ -10,6 +10,7 @@ from hearsay_shared.posts import EARLIEST, Author, Post, check_id, check_text, c
 
 # X ends a shortened copy of a long post with an ellipsis, a link to the whole, or both.
 _CUT = re.compile(r"(?:…|\.\.\.)?(?: https://t\.co/\w+){0,2}\Z")
+_PLATFORM_ID = re.compile(r"[0-9]{16,19}|at://.+")
 
 
 class Repost(Struct, frozen=True, omit_defaults=True):
@@ -44,9 +45,22 @@ class Deletion(Struct, frozen=True, omit_defaults=True, kw_only=True):
         return self.post_id or self.author or ""
 
 
-Change = Post | Repost | Deletion
+class AccountStatus(Struct, frozen=True):
+    """An account was closed in a way that can be undone, or has returned. The later one counts."""
+
+    author_id: str
+    active: bool
+    changed_at: datetime
+
+    def __post_init__(self) -> None:
+        check_id("the author's id", self.author_id)
+        check_time("the time of the change", self.changed_at)
+
+
+Change = Post | Repost | Deletion | AccountStatus
 
 CONTRADICTION = "another post has this id, with another text and no later edited_at"
+CLASH = "another origin has a thread with this id; ids must be unique across origins"
 
 
 def supersedes(new: Post, old: Post) -> bool:
@@ -60,6 +74,17 @@ def contradicts(new: Post, old: Post) -> bool:
         return False
     short, whole = sorted((new.text, old.text), key=lambda text: len(_uncut(text)))
     return _uncut(short) == short or not whole.startswith(_uncut(short))
+
+
+def clashes(new: Post, old: Post) -> bool:
+    """Say whether two origins' posts with one id are different posts. An edit keeps its time."""
+    edits_another = new.edited_at != old.edited_at and new.posted_at != old.posted_at
+    return contradicts(new, old) or edits_another
+
+
+def is_platform_id(post_id: str) -> bool:
+    """Say whether X or Bluesky gave the id, so that it means one post whoever brings it."""
+    return bool(_PLATFORM_ID.fullmatch(post_id))
 
 
 def _rank(post: Post) -> tuple[datetime, int, bool]:

@@ -6,6 +6,8 @@ from typing import Any
 from hearsay_shared.errors import BadRecordError, HearsayError
 
 MAX_NESTING = 100
+MAX_VALUES = 8_000_000
+"""A JSON text or a CSV line can hold this many values. Each takes up to 70 bytes when parsed."""
 MAX_RECORDS = 10_000_000
 MAX_BROKEN_RECORDS = 100_000
 MAX_UNPACKED_BYTES = 20_000_000_000
@@ -30,6 +32,11 @@ class Allowance:
                 f"{self._name} unpacks to more than {self._limit:,} bytes; the limit is "
                 f"{MAX_RATIO} times a file's size, and {MAX_UNPACKED_BYTES:,} bytes in all"
             )
+
+
+def has_too_many_values(text: str, marks: str = ",[{") -> bool:
+    """Count the marks that start a value, which takes no memory. Those in strings count too."""
+    return len(text) > MAX_VALUES and sum(map(text.count, marks)) > MAX_VALUES
 
 
 def check_nesting(value: dict[str, Any] | list[Any]) -> None:

@@ -114,6 +114,11 @@ class Post(Struct, frozen=True, omit_defaults=True, gc=False):
     def is_source(self) -> bool:
         return self.id == self.thread_id
 
+    @property
+    def size(self) -> int:
+        """The characters in the two fields that can be large. Batches are bounded by this."""
+        return len(self.text) + MAX_NAME_LENGTH * len(self.edit_ids)
+
 
 def posting_order(post: Post) -> tuple[datetime, str]:
     """A sort key. The id breaks ties, so that the order of arrival never matters."""

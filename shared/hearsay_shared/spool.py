@@ -2,8 +2,12 @@
 
 import pickle
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Generic, TypeVar
+
+from hearsay_shared.batches import MAX_BATCH_SIZE
+from hearsay_shared.errors import HearsayError
 
 T = TypeVar("T")
 
@@ -14,17 +18,28 @@ class Spool(Generic[T]):
     """Append, and then read it in order, any number of times. Its file has no name, so no other
     program can read or change it, and no crash can leave it behind."""
 
-    def __init__(self) -> None:
+    def __init__(self, size_of: Callable[[T], int]) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 (`close` does it)
         self._starts: list[int] = []
         self._last: list[T] = []
+        self._size_of, self._size = size_of, 0
 
     def append(self, item: T) -> None:
+        """Raise HearsayError if the temporary folder is full."""
         self._last.append(item)
-        if len(self._last) == _CHUNK:
+        self._size += self._size_of(item)
+        if len(self._last) < _CHUNK and self._size < MAX_BATCH_SIZE:
+            return
+        try:
             self._starts.append(self._file.seek(0, 2))
             pickle.dump(self._last, self._file)
-            self._last = []
+            self._file.flush()
+        except OSError as error:
+            raise HearsayError(
+                f"cannot write to the temporary folder {tempfile.gettempdir()}: {error.strerror}; "
+                "make room there, or set TMPDIR"
+            ) from error
+        self._last, self._size = [], 0
 
     def __iter__(self) -> Iterator[T]:
         for start in self._starts:
@@ -33,4 +48,5 @@ class Spool(Generic[T]):
         yield from self._last
 
     def close(self) -> None:
-        self._file.close()
+        with suppress(OSError):  # On a full disk, closing repeats the write that failed.
+            self._file.close()

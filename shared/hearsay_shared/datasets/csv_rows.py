@@ -4,6 +4,7 @@ import csv
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
@@ -11,9 +12,11 @@ from hearsay_shared.datasets.text_file import as_bytes
 from hearsay_shared.errors import DeadLetter, HearsayError
 from hearsay_shared.formats.plain import Row
 from hearsay_shared.formats.plain_columns import REQUIRED, Purpose, find_columns, repeated_column
+from hearsay_shared.limits import MAX_VALUES, has_too_many_values
 
+LONGEST_HEADER = 1_000_000
+_LONGEST_ROW = 16_000_000
 _DELIMITERS = ",;\t|"
-_LONGEST_HEADER = 20_000
 _NOT_TEXT = re.compile("[\udc80-\udcff]")
 
 
@@ -31,15 +34,23 @@ class Header(NamedTuple):
 
 def find_header(lines: Sequence[str]) -> Header | None:
     """The first of the lines that name the most required columns, if any names one."""
-    candidates = (
-        Header(number, delimiter, tuple(names), line.strip("\n"))
-        for number, line in enumerate(lines, 1)
-        if len(line) <= _LONGEST_HEADER
-        for delimiter in _DELIMITERS
-        for names in csv.reader([line], delimiter=delimiter, skipinitialspace=True)
-    )
-    best = min(candidates, key=lambda header: len(header.missing()), default=None)
-    return best if best and len(best.missing()) < len(REQUIRED) else None
+    best, fewest = None, len(REQUIRED)
+    for header in _candidates(lines):
+        if (missing := len(header.missing())) < fewest:
+            best, fewest = header, missing
+        if not fewest:
+            break
+    return best
+
+
+def _candidates(lines: Sequence[str]) -> Iterator[Header]:
+    for number, line in enumerate(lines, 1):
+        # A page of tweets is a very long line of JSON, and would take long to rule out.
+        is_page = len(line) > 20_000 and line.lstrip().startswith(("{", "["))
+        for delimiter in "" if is_page or len(line) > LONGEST_HEADER else _DELIMITERS:
+            with suppress(csv.Error):  # A cell is too long to be a name.
+                for names in csv.reader([line], delimiter=delimiter, skipinitialspace=True):
+                    yield Header(number, delimiter, tuple(names), line.strip("\n"))
 
 
 def read_rows(
@@ -49,7 +60,7 @@ def read_rows(
     if repeated := repeated_column(header.names, purpose):
         raise HearsayError(f"{name} has two columns named {repeated}")
     columns = find_columns(header.names)
-    for number, text, cells in _split(lines, header):
+    for number, text, cells in _split(lines, header, name):
         location = f"{name}, line {number}"
         if _NOT_TEXT.search(text):
             raise HearsayError(f"{location} is not UTF-8; save the file as CSV UTF-8")
@@ -75,15 +86,25 @@ def _is_header(cells: list[str], columns: dict[str, int]) -> bool:
     )
 
 
-def _split(lines: Iterator[str], header: Header) -> Iterator[tuple[int, str, list[str] | None]]:
+def _split(
+    lines: Iterator[str], header: Header, name: str
+) -> Iterator[tuple[int, str, list[str] | None]]:
     """Each row's line number, text and cells. A stray quotation mark costs only its own line."""
     rest, number = islice(lines, header.line, None), header.line + 1
     again: deque[str] = deque()
     taken: list[str] = []
 
     def feed() -> Iterator[str]:
-        while line := again.popleft() if again else next(rest, ""):
+        length = 0
+        # A row that reaches the lines of a failed row inside quotation marks would fail where
+        # that one did. Stopping it here keeps the work linear.
+        while not (taken and again) and length < _LONGEST_ROW:
+            if not (line := again.popleft() if again else next(rest, "")):
+                return
+            if has_too_many_values(line, header.delimiter):
+                raise HearsayError(f"line {number} of {name} has more than {MAX_VALUES:,} cells")
             taken.append(line)
+            length += len(line)
             yield line
 
     while True:

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from hearsay_shared.changes import Deletion, Repost
+from hearsay_shared.changes import AccountStatus, Deletion, Repost
 from hearsay_shared.errors import DeadLetter, HearsayError
 from hearsay_shared.posts import Post
 
@@ -89,6 +89,7 @@ class Dataset:
     """Broken records that belong to no known thread."""
     own_ids: set[str] = field(default_factory=set)
     """The ids that came in the plain format, which another file can have used for other posts."""
+    accounts: list[AccountStatus] = field(default_factory=list)
 
     @property
     def dead_letters(self) -> list[DeadLetter]:

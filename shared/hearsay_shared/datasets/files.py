@@ -76,7 +76,7 @@ def _unpacked(path: Path) -> Iterator[IO[bytes]]:
             # By its descriptor it has no name, so its content alone tells the compression.
             with xopen(open(file.fileno(), "rb", closefd=False), "rb", threads=0) as stream:
                 yield io.BufferedReader(stream, _BUFFER_BYTES)  # type: ignore[type-var]
-        except HearsayError:
+        except (HearsayError, MemoryError):
             raise
         except Exception as error:  # Each of the decompressors that xopen can pick has its own.
             raise HearsayError(f"{path} is cut off or damaged; download it again") from error

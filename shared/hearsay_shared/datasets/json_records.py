@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from hearsay_shared.datasets.text_file import as_bytes
 from hearsay_shared.errors import BadRecordError, DeadLetter, HearsayError
 from hearsay_shared.formats.fields import Record, parse_json
-from hearsay_shared.limits import check_nesting
+from hearsay_shared.limits import MAX_VALUES, check_nesting, has_too_many_values
 
 Located = tuple[str, Record]
 
@@ -29,6 +29,7 @@ def read_json_lines(lines: Iterable[str], name: str) -> Iterator[Located | DeadL
     for number, line in enumerate(lines, 1):
         if line.strip():  # A stream's keep-alives are blank lines.
             location, content = f"{name}, line {number}", as_bytes(line)
+            _check_size(line, location)
             try:
                 yield from _objects(parse_json(content), location)
             except BadRecordError as error:
@@ -47,6 +48,7 @@ def read_indented(lines: Iterable[str], name: str) -> Iterator[Located | DeadLet
     text, end, line = buffer.getvalue(), 0, 1
     if re.search("[\udc80-\udcff]", text):
         raise HearsayError(f"{name} is not UTF-8")
+    _check_size(text, name)
     previous = 0
     while (space := _SPACE.match(text, end)) and (start := space.end()) < len(text):
         line, previous = line + text.count("\n", previous, start), start
@@ -56,6 +58,13 @@ def read_indented(lines: Iterable[str], name: str) -> Iterator[Located | DeadLet
         except (ValueError, RecursionError) as error:
             raise HearsayError(f"{name} is not valid JSON: {error}") from error
         yield from _objects(value, f"{name}, line {line}")
+
+
+def _check_size(text: str, location: str) -> None:
+    if has_too_many_values(text):
+        raise HearsayError(
+            f"{location} holds more than {MAX_VALUES:,} values; write one record on each line"
+        )
 
 
 def _objects(value: object, location: str) -> Iterator[Located | DeadLetter]:

@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 from hearsay_shared import limits
 from hearsay_shared.changes import Change
-from hearsay_shared.datasets.csv_rows import find_header, read_rows
+from hearsay_shared.datasets.csv_rows import LONGEST_HEADER, find_header, read_rows
 from hearsay_shared.datasets.dataset import Label, Split, Stance
 from hearsay_shared.datasets.json_records import (
     Located,
@@ -22,10 +22,12 @@ from hearsay_shared.formats.fields import Found, Record, read_or_refuse
 from hearsay_shared.formats.plain import PlainReader, Row, row_of
 from hearsay_shared.formats.plain_columns import Purpose
 from hearsay_shared.formats.texts import TextLabels, complete
+from hearsay_shared.memory import MemoryGuard
 from hearsay_shared.spool import Spool
 
 _LINES_TO_TELL = 100
 _SIZE_TO_TELL = 70_000_000
+_NO_FIELD = "the post has no id, text or created_at"
 
 
 @dataclass
@@ -65,7 +67,8 @@ def read_post_file(
 ) -> PostFile:
     """Raise HearsayError if the file is unreadable or ambiguous, or has nothing to replay."""
     file, counts = PostFile(name), False
-    with closing(Spool[Row]()) as rows:
+    memory = MemoryGuard()  # Plain rows wait on disk, and take their memory only at the end.
+    with closing(Spool[Row](lambda row: len(row.content))) as rows:
         for entry in _entries(lines, name, purpose):
             on_record()
             if isinstance(entry, DeadLetter):
@@ -75,11 +78,13 @@ def read_post_file(
             else:
                 location, record = entry
                 counts |= x_v2.holds_counts(record)
-                if (found := _read_platform(record, location)) is None:
-                    rows.append(complete(row_of(record, location), purpose))
-                else:
+                if (found := _read_platform(record, location)) is not None:
                     file.add(location, found)
-        _read_plain(rows, dates, file, purpose)
+                elif (row := row_of(record, location)).cells:
+                    rows.append(complete(row, purpose))
+                else:
+                    file.add(location, [DeadLetter("reader", location, _NO_FIELD, row.content)])
+        _read_plain(rows, dates, file, purpose, memory)
     if not file.changes:
         cause = ": it has only counts of tweets" if counts else ""
         raise HearsayError(f"{name} holds no posts{file.first_fault(' that can be read') or cause}")
@@ -108,6 +113,11 @@ def _entries(
             f"{name} has no column {' or '.join(header.missing(purpose.required))}; "
             f"its header, in line {header.line}, names {', '.join(header.names)[:200]}"
         )
+    if len(head[0]) > LONGEST_HEADER:
+        raise HearsayError(
+            f"{name} starts with a line of more than {LONGEST_HEADER:,} characters, which is too "
+            "long for a CSV header; remove the columns that Hearsay does not read"
+        )
     raise HearsayError(
         f"{name} holds no posts: it is not a data set's archive, JSON, or CSV with a header that "
         f"names {'id, text and created_at' if purpose is Purpose.REPLAY else 'the column text'}"
@@ -125,10 +135,15 @@ def _read_platform(record: Record, location: str) -> list[Found] | None:
 
 
 def _read_plain(
-    rows: Iterable[Row], dates: DateOrder | None, file: PostFile, purpose: Purpose
+    rows: Iterable[Row],
+    dates: DateOrder | None,
+    file: PostFile,
+    purpose: Purpose,
+    memory: MemoryGuard,
 ) -> None:
     reader, more = PlainReader(rows, dates), TextLabels(rows if purpose is Purpose.LEARN else ())
     for row in rows:
+        memory.check()
         try:
             label, changes = more.label(row, reader.label(row)), list(reader.read(row))
             stance, split = more.stance(row), more.split(row)

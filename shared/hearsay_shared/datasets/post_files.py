@@ -8,7 +8,14 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from hearsay_shared.changes import CONTRADICTION, Deletion, Repost, contradicts, supersedes
+from hearsay_shared.changes import (
+    CONTRADICTION,
+    AccountStatus,
+    Deletion,
+    Repost,
+    contradicts,
+    supersedes,
+)
 from hearsay_shared.datasets.dataset import Conversation, Dataset
 from hearsay_shared.datasets.post_file import PostFile, read_post_file
 from hearsay_shared.datasets.text_file import name_of, read_lines
@@ -44,6 +51,7 @@ def read_post_files(
         deletions=[each for each in found if isinstance(each, Deletion)],
         refused=[letter for file in files for letter in file.refused],
         own_ids={post_id for file in files for post_id in file.own_ids},
+        accounts=[each for each in found if isinstance(each, AccountStatus)],
     )
     posts, origins = _latest_versions(files, dataset.refused)
     placement = Placement(posts, {}, aliases_of(posts))

@@ -1,8 +1,8 @@
 """Read any input: PHEME and RumourEval, whole or in part, and files of posts."""
 
-import itertools
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import count, filterfalse
 from pathlib import Path
 
 from hearsay_shared import limits
@@ -16,6 +16,7 @@ from hearsay_shared.datasets.thread_folder import ThreadFolder, distinct, folder
 from hearsay_shared.errors import BadRecordError, HearsayError
 from hearsay_shared.formats.date_order import DateOrder
 from hearsay_shared.formats.plain_columns import Purpose
+from hearsay_shared.memory import MemoryGuard
 from hearsay_shared.posts import Post, storable_name
 
 
@@ -47,8 +48,8 @@ def read_datasets(
     of_files = [read_post_files(files, on_record, dates, purpose)] if files else []
     found: defaultdict[str, list[Conversation]] = defaultdict(list)
     keys = rumoureval.Keys()
-    for path in paths:
-        for folder in [] if path in files else _read_path(path, keys, on_record, on_source):
+    for path in filterfalse(set(files).__contains__, paths):
+        for folder in _read_path(path, keys, on_record, on_source):
             if event := rumoureval.event_of(folder.path):
                 found[rumoureval.NAME].append(folder.conversation(event, Label(is_rumor=True)))
             else:
@@ -67,6 +68,7 @@ def combine(datasets: Sequence[Dataset]) -> Dataset:
         deletions=[deletion for each in datasets for deletion in each.deletions],
         refused=[letter for each in datasets for letter in each.refused],
         own_ids={post_id for each in datasets for post_id in each.own_ids},
+        accounts=[status for each in datasets for status in each.accounts],
     )
 
 
@@ -82,14 +84,15 @@ def require_paths(paths: Sequence[Path]) -> None:
 
 
 def _limited(on_record: Callable[[], None]) -> Callable[[], None]:
-    numbers = itertools.count(1)
+    numbers, memory = count(1), MemoryGuard()
 
-    def count() -> None:
+    def counted() -> None:
         if next(numbers) > limits.MAX_RECORDS:
             raise HearsayError(f"the input has more than {limits.MAX_RECORDS:,} records; split it")
+        memory.check()
         on_record()
 
-    return count
+    return counted
 
 
 def _read_path(

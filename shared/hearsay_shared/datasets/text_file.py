@@ -43,7 +43,7 @@ def read_lines(path: Path) -> Iterator[str]:
             for line in _decode(content, name):
                 allowance.spend(max(len(line), _LEAST_LINE))
                 yield line
-    except HearsayError:
+    except (HearsayError, MemoryError):
         raise
     except Exception as error:  # Each of the decompressors that xopen can pick has its own type.
         raise HearsayError(f"{name} is cut off or damaged; download it again") from error

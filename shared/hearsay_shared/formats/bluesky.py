@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from hearsay_shared.changes import Change, Deletion, Repost
+from hearsay_shared.changes import AccountStatus, Change, Deletion, Repost
 from hearsay_shared.errors import BadRecordError, DeadLetter
 from hearsay_shared.formats.fields import (
     Found,
@@ -90,9 +90,12 @@ def read_profile(profile: Record) -> Author:
 def _read_event(event: Record) -> Iterator[Change]:
     body, commit = _body(event), _commit(event)
     account = part(body, "account")
-    # An account that is only deactivated or suspended can come back.
     if account.get("active") is False and account.get("status") == "deleted":
         yield Deletion(author=id_of(body.get("did")))
+    elif isinstance(active := account.get("active"), bool):  # Any other closure can be undone.
+        if (changed_at := witnessed_at(event) or iso_time(account.get("time"))) is None:
+            raise BadRecordError("the event has no usable time")
+        yield AccountStatus(id_of(body.get("did")) or "", active, changed_at)
     if commit.get("collection") not in (POST, REPOST):
         return
     if (address := _address(event)) is None:

@@ -21,7 +21,13 @@ from hearsay_shared.formats.fields import (
 from hearsay_shared.formats.x import as_edit, earned_badge, link_to, time_in_id
 from hearsay_shared.posts import Author, Post, storable
 
-_TWEET_FIELDS = ("referenced_tweets", "edit_history_tweet_ids", "public_metrics", "note_tweet")
+# X is renaming "tweet" to "post". Saved files keep the old names, so both are read.
+_RENAMED = ("referenced_{}s", "edit_history_{}_ids", "note_{}")
+_TWEET_FIELDS = (
+    "public_metrics",
+    *(name.format(word) for name in _RENAMED for word in ("post", "tweet")),
+)
+_NOT_IN_A_TWEET = {"tweet_count", "post_count", "username"}
 _PAGE_FIELDS = ("data", "meta", "errors", "__twarc")
 
 
@@ -32,7 +38,13 @@ def is_v2(record: Record) -> bool:
 
 
 def holds_counts(record: Record) -> bool:
-    return any("tweet_count" in each for each in items(record, "data"))
+    return any("tweet_count" in each or "post_count" in each for each in items(record, "data"))
+
+
+def references_of(tweet: Record) -> dict[str, Record]:
+    """Return the tweets that this one answers, quotes or retweets, by X's word for that."""
+    found = items(tweet, _key(tweet, "referenced_{}s"))
+    return {str(each.get("type")).replace("reposted", "retweeted"): each for each in found}
 
 
 def tweets_in(record: Record) -> list[Record]:
@@ -40,20 +52,31 @@ def tweets_in(record: Record) -> list[Record]:
     if "text" in record or "action" in record:
         return [record]
     # Other endpoints put counts or users there.
-    own = [each for each in items(record, "data") if not {"tweet_count", "username"} & each.keys()]
-    return own + items(part(record, "includes"), "tweets")
+    own = [each for each in items(record, "data") if not _NOT_IN_A_TWEET & each.keys()]
+    includes = part(record, "includes")
+    return own + items(includes, _key(includes, "{}s"))
+
+
+def users_in(record: Record) -> dict[str | None, Record]:
+    """Return the profiles that the record includes, by id."""
+    return {id_of(user.get("id")): user for user in items(part(record, "includes"), "users")}
 
 
 def read_v2(record: Record, location: str) -> list[Found]:
     """A broken tweet becomes a dead letter, and the rest of its page is read."""
-    users = {id_of(user.get("id")): user for user in items(part(record, "includes"), "users")}
-    read = partial(_read_tweet, users=users)
+    read = partial(_read_tweet, users=users_in(record))
     return [found for each in tweets_in(record) for found in read_or_refuse(read, each, location)]
+
+
+def _key(record: Record, name: str) -> str:
+    """Fill a field's name with "post" if the record has that field, and otherwise with "tweet"."""
+    return new if (new := name.format("post")) in record else name.format("tweet")
 
 
 def _read_tweet(tweet: Record, users: Mapping[str | None, Record]) -> Iterator[Change]:
     if "id" not in tweet and "text" not in tweet:  # An event of the compliance stream.
-        if deleted := id_of(part(tweet, "delete", "tweet").get("id")):
+        notice = part(tweet, "delete")
+        if deleted := id_of(part(notice, _key(notice, "{}")).get("id")):
             yield Deletion(post_id=deleted)
         return
     if (tweet_id := id_of(tweet.get("id"))) is None:
@@ -63,7 +86,7 @@ def _read_tweet(tweet: Record, users: Mapping[str | None, Record]) -> Iterator[C
             yield Deletion(post_id=tweet_id)
         return
 
-    references = {str(each.get("type")): each for each in items(tweet, "referenced_tweets")}
+    references = references_of(tweet)
     retweeted, quoted, parent = (
         id_of(part(references, kind).get("id")) for kind in ("retweeted", "quoted", "replied_to")
     )
@@ -87,7 +110,7 @@ def _read_tweet(tweet: Record, users: Mapping[str | None, Record]) -> Iterator[C
 def _post(
     tweet: Record, tweet_id: str, parent: str | None, posted_at: datetime, author: Author
 ) -> Post:
-    text = part(tweet, "note_tweet").get("text") or tweet.get("text")
+    text = part(tweet, _key(tweet, "note_{}")).get("text") or tweet.get("text")
     if not isinstance(text, str):
         raise BadRecordError("the tweet has no text")
     thread_id = id_of(tweet.get("conversation_id")) or parent or tweet_id
@@ -102,7 +125,7 @@ def _post(
         # Even a conversation's id can be that of an edit of the source.
         loose=thread_id != tweet_id,
     )
-    return as_edit(post, tweet.get("edit_history_tweet_ids"))
+    return as_edit(post, tweet.get(_key(tweet, "edit_history_{}_ids")))
 
 
 def _author(user: Record, posted_at: datetime) -> Author:
