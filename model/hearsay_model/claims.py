@@ -1,14 +1,16 @@
 """Which threads pass on the same claim, by their sources' words and time."""
 
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import filterfalse
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from hearsay_model.matrix import Floats
 from hearsay_model.text.words import clean
@@ -24,14 +26,16 @@ _DELAY_WEIGHT = 0.12
 # A word's rarity counts this many more claims without it, so that a few claims prove little.
 _UNSEEN_CLAIMS = 20
 _WORD = re.compile(r"\w+(?:'t)?")
-_COMMON = re.compile(
+_SMALL = re.compile(
     "a|about|after|all|also|an|and|are|as|at|be|been|but|by|for|from|had|has|have|he|her|his|i|in"
-    "|into|is|it|its|more|now|of|on|or|our|rt|s|she|that|the|their|there|they|this|to|via|was|we"
+    "|into|is|it|its|more|now|of|on|or|our|s|she|that|the|their|there|they|this|to|was|we"
     "|were|what|who|will|with|you"
-    # How any rumor is passed on says nothing of which one it is.
-    "|according|allegedly|apparently|breaking(news)?|claims?|developing|hearing|just|latest|media"
-    "|news|report(s|ed|edly|ing)?|rumou?rs?|said|say(s|ing)?|sources?|tells?|told|unconfirmed"
-    "|updated?|urgent|(eye)?witness(es)?"
+)
+# How any rumor is passed on says nothing of which one it is.
+_PASSING_ON = re.compile(
+    "according|allegedly|apparently|breaking(news)?|claims?|developing|hearing|just|latest|media"
+    "|news|report(s|ed|edly|ing)?|rt|rumou?rs?|said|say(s|ing)?|sources?|tells?|told|unconfirmed"
+    "|updated?|urgent|via|(eye)?witness(es)?"
 )
 # Small words that turn a claim around, or into another one.
 _TURNING = re.compile(
@@ -39,6 +43,7 @@ _TURNING = re.compile(
     r"|\w+'t|(is|was|are|did|does|has|ca|wo)nt|(un)?confirm\w*"
     "|no|not|never|none|nobody|nothing|neither|cannot|without|fake|false|hoax|untrue|wrong|myth"
     r"|lies?|debunk\w*|den(y|ies|ied|ial)|refut\w+|retract\w*|correction|misinformation"
+    "|by"  # "A sued B" and "A sued by B" swap their roles.
 )
 
 
@@ -56,22 +61,32 @@ CHOSEN = Thresholds(loose=0.2, strict=0.85)
 
 @dataclass(frozen=True, slots=True)
 class Gist:
+    """What grouping keeps of a source."""
+
+    words: tuple[str, ...]
     stems: frozenset[str]
     turns: frozenset[str]
     hour: float
 
     @classmethod
-    def of(cls, text: str, posted_at: datetime) -> "Gist":
-        words = _WORD.findall(clean(text).casefold())
+    def of(cls, text: str, seen_at: datetime) -> "Gist":
+        found = _WORD.findall(clean(text).casefold())
+        words = tuple(map(sys.intern, filterfalse(_PASSING_ON.fullmatch, found)))
         return cls(
-            stems=frozenset(word[:_STEM_LENGTH] for word in words if not _COMMON.fullmatch(word)),
-            turns=frozenset(filter(_TURNING.fullmatch, words)),
-            hour=posted_at.timestamp() / 3_600,
+            words=words,
+            stems=frozenset(word[:_STEM_LENGTH] for word in words if not _SMALL.fullmatch(word)),
+            turns=frozenset(filter(_TURNING.fullmatch, set(found))),
+            hour=seen_at.timestamp() / 3_600,
         )
 
     def can_repeat(self, other: "Gist") -> bool:
-        """A copy can gain or lose words. One that swaps a word, such as a name, is no copy."""
-        return self.turns == other.turns and (self.stems <= other.stems or self.stems > other.stems)
+        """Say whether one is a copy of the other, which can only gain or lose whole words.
+
+        Another name (Australia for Austria) or another order (B sues A) makes another claim.
+        """
+        short, long = sorted((self.words, other.words), key=len)
+        rest = iter(long)
+        return self.turns == other.turns and all(word in rest for word in short)
 
 
 class Match(NamedTuple):
@@ -85,11 +100,12 @@ class Neighborhood:
     def __init__(self, gists: Sequence[Gist], thresholds: Thresholds = CHOSEN) -> None:
         self._gists, self._thresholds = gists, thresholds
         self._hours = np.array([each.hour for each in gists])
-        # One entry for each stem of each source: the source's place, and the stem's number.
+        # The matrix has a row for each source, and a column for each stem.
         numbers: dict[str, int] = {}
         stems = [numbers.setdefault(stem, len(numbers)) for each in gists for stem in each.stems]
-        self._owners = np.repeat(np.arange(len(gists)), [len(each.stems) for each in gists])
-        self._stems = np.array(stems, np.intp)
+        self._sizes = np.array([len(each.stems) for each in gists], np.intp)
+        entries = np.ones(len(stems)), np.array(stems, np.intp), np.r_[0, self._sizes.cumsum()]
+        self._stems = csr_array(entries, shape=(len(gists), len(numbers)))
         self._numbers = numbers
         self._stems_by_claim: defaultdict[int, set[str]] = defaultdict(set)
         self._claims_with = np.zeros(len(numbers))
@@ -110,10 +126,12 @@ class Neighborhood:
         new, thresholds = self._gists[place], self._thresholds
         hours = np.abs(self._hours - new.hour)
         near = hours * 3_600 <= HORIZON.total_seconds()
-        own = np.isin(self._stems, [self._numbers[stem] for stem in new.stems])
+        own = np.zeros(len(self._numbers))
+        own[[self._numbers[stem] for stem in new.stems]] = 1
+        shared = self._stems @ own
 
         if (judged := near & self._passes_on).any():
-            shares = self._overlap(place, own, np.ones(len(own)))
+            shares = _cosines(shared, self._sizes, place)
             strict = np.flatnonzero(judged & (shares >= thresholds.strict))
             for at in strict[np.argsort(-shares[strict])]:
                 if new.can_repeat(self._gists[at]):
@@ -121,20 +139,17 @@ class Neighborhood:
 
         # Rarity is counted in claims. In threads, a flood of one claim would drown its own words.
         rarity = np.log((len(self._stems_by_claim) + _UNSEEN_CLAIMS) / (self._claims_with + 1))
-        overlap = self._overlap(place, own, rarity[self._stems] ** 2)
-        overlap[self._total(own) < min(_FEWEST_SHARED, len(new.stems))] = 0
+        overlap = _cosines(self._stems @ (own * rarity**2), self._stems @ rarity**2, place)
+        overlap[shared < min(_FEWEST_SHARED, len(new.stems))] = 0
         delay = np.log1p(np.minimum(hours, _HOURS_THAT_COUNT))
         margins = overlap - _DELAY_WEIGHT * delay - thresholds.loose
         return _best_claim(self._claim_ids[near & self._open], margins[near & self._open])
 
-    def _overlap(self, place: int, own: NDArray[np.bool_], weights: Floats) -> Floats:
-        """The cosine of each source's stems with those of the one whose entries `own` marks."""
-        totals = self._total(weights)
-        cosines: Floats = self._total(weights * own) / np.sqrt(totals * totals[place]).clip(1e-9)
-        return cosines
 
-    def _total(self, by_entry: Floats | NDArray[np.bool_]) -> Floats:
-        return np.bincount(self._owners, by_entry, len(self._gists)).astype(np.float64)
+def _cosines(shared: np.ndarray, totals: np.ndarray, place: int) -> Floats:
+    """Compare each source with the one at `place`, from their shared and their total weights."""
+    cosines: Floats = shared / np.sqrt(totals * totals[place]).clip(1e-9)
+    return cosines
 
 
 def _best_claim(claim_ids: np.ndarray, margins: Floats) -> Match | None:
