@@ -8,7 +8,8 @@ x-service: &service
   logging: {driver: local}
 
 x-environment: &environment
-  HEARSAY_DATABASE_URL: postgresql://hearsay:${POSTGRES_PASSWORD:?run make up}@postgres:5432/hearsay
+  # Compose's network is private, and its Postgres has no certificate.
+  HEARSAY_DATABASE_URL: postgresql://hearsay:${POSTGRES_PASSWORD:?run make up}@postgres:5432/hearsay?sslmode=disable
   HEARSAY_KAFKA: kafka:9092
   HEARSAY_MODEL: ${HEARSAY_MODEL:-}
   HEARSAY_METRICS_HOST: 0.0.0.0
@@ -40,6 +41,12 @@ x-worker: &worker
 x-x: &x
   HEARSAY_X_TOKEN: ${HEARSAY_X_TOKEN:-}
   HEARSAY_X_DAILY_CAP: ${HEARSAY_X_DAILY_CAP:-}
+  HEARSAY_X_COMPLIANCE: ${HEARSAY_X_COMPLIANCE:-}
+  HEARSAY_X_API_URL: ${HEARSAY_X_API_URL:-}
+
+x-bluesky: &bluesky
+  HEARSAY_JETSTREAM_URL: ${HEARSAY_JETSTREAM_URL:-}
+  HEARSAY_BLUESKY_API_URL: ${HEARSAY_BLUESKY_API_URL:-}
 
 x-channels: &channels
   HEARSAY_PUBLIC_URL: ${HEARSAY_PUBLIC_URL:-http://localhost:${CONSOLE_PORT:-8000}}
@@ -117,12 +124,11 @@ services:
     <<: *worker
     command: [worker, scorer]
 
-  scorer-gpu: &gpu
+  features-gpu: &gpu
     <<: *worker
     profiles: [gpu]
     image: hearsay:local-gpu
-    build: {context: ., dockerfile: deploy/Dockerfile, target: hearsay, args: {TORCH_BACKEND: ""}}
-    command: [worker, scorer]
+    command: [worker, features]
     environment:
       <<: *environment
       HEARSAY_DEVICE: cuda
@@ -131,9 +137,11 @@ services:
         reservations:
           devices: [{driver: nvidia, count: 1, capabilities: [gpu]}]
 
-  features-gpu:
+  # Each image is built by one service, and used by the others.
+  scorer-gpu:
     <<: *gpu
-    command: [worker, features]
+    build: {context: ., dockerfile: deploy/Dockerfile, target: hearsay, args: {TORCH_BACKEND: ""}}
+    command: [worker, scorer]
 
   alerter:
     <<: *worker
@@ -164,6 +172,7 @@ services:
       GF_ANALYTICS_REPORTING_ENABLED: "false"
       GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
       GF_NEWS_NEWS_FEED_ENABLED: "false"
+      GF_PLUGINS_PREINSTALL_AUTO_UPDATE: "false"
       GF_SNAPSHOTS_EXTERNAL_ENABLED: "false"
       HEARSAY_READER_PASSWORD: ${HEARSAY_READER_PASSWORD:?run make up}
     ports: ["127.0.0.1:${GRAFANA_PORT:-3000}:3000"]
@@ -179,6 +188,8 @@ services:
     <<: *worker
     profiles: [bluesky]
     command: [watch, bluesky, --, "${HEARSAY_KEYWORDS:-}"]
+    environment:
+      <<: [*environment, *bluesky]
 
   x:
     <<: *worker
@@ -194,7 +205,7 @@ services:
     command: [status]
     restart: "no"
     environment:
-      <<: [*environment, *channels, *x]
+      <<: [*environment, *channels, *x, *bluesky]
 
 volumes:
   cache:

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import closing
 
 from sqlalchemy import text
 
@@ -32,7 +31,7 @@ def latencies(posts: Sequence[Post], rate: float, environment: Environment) -> l
     with (
         open_database(settings) as database,
         open_runner(settings, database, Scope.LIVE) as runner,
-        closing(Background()) as background,
+        Background() as background,
     ):
         started = time.monotonic()
 

@@ -22,7 +22,10 @@ def watcher(database, open_feed, since=None):
     feed = open_feed(settings)
 
     def run():
-        with watching(database, feed.name), open_runner(settings, database, Scope.LIVE) as runner:
+        with (
+            watching(database, feed.name, stop),
+            open_runner(settings, database, Scope.LIVE) as runner,
+        ):
             database.run(mark_started, feed.name)
             watch(feed, database, runner, since, stop)
 

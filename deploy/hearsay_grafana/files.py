@@ -14,8 +14,8 @@ def write_files(folder: Path, database_url: str) -> None:
     provider = {
         "name": "hearsay",
         "type": "file",
+        # The alert rules find their folder by its title. A `folderUid` here would make a second.
         "folder": FOLDER["title"],
-        "folderUid": FOLDER["uid"],
         "options": {"path": "/etc/grafana/provisioning/dashboards/hearsay"},
     }
     rules = [{key: rule[key] for key in rule if key not in _IN_THE_GROUP} for rule in RULES]

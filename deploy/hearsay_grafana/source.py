@@ -20,9 +20,10 @@ def data_source(database_url: str, password: str, host: str | None = None) -> Js
     if not (host := host or url.netloc.rpartition("@")[2]):
         raise HearsayError("the database's address names no host; give --database-host")
     # Grafana has no mode that only prefers TLS.
-    mode = query.get("sslmode", "prefer")
-    if mode in ("allow", "prefer"):
-        mode = "disable" if url.hostname in _THIS_MACHINE else "require"
+    mode = query.get("sslmode")
+    if mode in (None, "allow", "prefer"):
+        remote = "require" if mode else "verify-full"
+        mode = "disable" if urlsplit(f"//{host}").hostname in _THIS_MACHINE else remote
     secrets = {"password": password}
     if (authority := query.get("sslrootcert", "system")) != "system":
         try:

@@ -3,13 +3,20 @@
 import threading
 import time
 from collections.abc import Callable
+from typing import Self
 
 _JOIN_SECONDS = 3
 
 
 class Background:
-    def __init__(self) -> None:
+    """A group of threads. The block's end raises the first error that any of them met.
+
+    An error also sets `interrupt`, so that a main loop which waits for that event ends.
+    """
+
+    def __init__(self, interrupt: threading.Event | None = None) -> None:
         self.stopped = threading.Event()
+        self._interrupt = interrupt or threading.Event()
         self._threads: list[threading.Thread] = []
         self._errors: list[Exception] = []
 
@@ -21,6 +28,7 @@ class Background:
                 work()
             except Exception as error:
                 self._errors.append(error)
+                self._interrupt.set()
 
         self._threads.append(thread := threading.Thread(target=guarded, daemon=True))
         thread.start()
@@ -39,9 +47,14 @@ class Background:
         if self._errors:
             raise self._errors[0]
 
-    def close(self) -> None:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
         """A thread that is stuck on a service does not hold up the exit."""
         self.stopped.set()
         deadline = time.monotonic() + _JOIN_SECONDS
         for thread in self._threads:
             thread.join(max(deadline - time.monotonic(), 0))
+        if failure is None:
+            self.check()

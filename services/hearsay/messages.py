@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from hearsay_model.matrix import Features, Matrix
-from hearsay_shared.changes import Change, Deletion, Repost
+from hearsay_shared.changes import AccountStatus, Change, Deletion, Repost
 from hearsay_shared.datasets.dataset import Kind
 from hearsay_shared.errors import BadRecordError
 from hearsay_shared.posts import Post, check_text
@@ -68,7 +68,17 @@ class DeletionMessage(Struct, frozen=True, kw_only=True, tag="deletion"):
         return self.deletion.name
 
 
-ChangeMessage = PostMessage | RepostMessage | DeletionMessage
+class AccountMessage(Struct, frozen=True, kw_only=True, tag="account"):
+    version: Literal[1] = 1
+    account: AccountStatus
+
+    @property
+    def thread_id(self) -> str:
+        """Only a key, as for a deletion."""
+        return self.account.author_id
+
+
+ChangeMessage = PostMessage | RepostMessage | DeletionMessage | AccountMessage
 
 
 def message_of(change: Change, origin: Origin, bulk: bool = False) -> ChangeMessage:
@@ -76,6 +86,8 @@ def message_of(change: Change, origin: Origin, bulk: bool = False) -> ChangeMess
         return PostMessage(post=change, origin=origin, bulk=bulk)
     if isinstance(change, Repost):
         return RepostMessage(repost=change)
+    if isinstance(change, AccountStatus):
+        return AccountMessage(account=change)
     return DeletionMessage(deletion=change)
 
 
@@ -168,6 +180,13 @@ class FeaturesMessage(Struct, frozen=True, kw_only=True, tag="features"):
 
 Message = ChangeMessage | WindowMessage | FeaturesMessage
 M = TypeVar("M", bound=Message)
+
+
+def size_of(message: Message) -> int:
+    """Return what the message counts for in a bounded batch."""
+    if isinstance(message, WindowMessage):
+        return sum(len(post.text) for post in message.posts)
+    return message.post.size if isinstance(message, PostMessage) else 1
 
 
 def encode(message: Message) -> bytes:

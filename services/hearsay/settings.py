@@ -9,6 +9,7 @@ import platformdirs
 from pydantic import AnyUrl, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from hearsay.hosts import is_loopback
 from hearsay_shared.errors import HearsayError
 
 _BROKER = re.compile(r"(?:\[[0-9a-fA-F:]+\]|[\w.-]+)(?::(\d{1,5}))?")
@@ -48,6 +49,7 @@ class Settings(BaseSettings):
 
     x_token: SecretStr | None = None
     x_daily_cap: int = Field(default=5_000, ge=1, le=10**9)
+    x_compliance: bool = True
     x_api_url: str = "https://api.x.com"
     jetstream_url: str = "wss://jetstream.us-east.bsky.network/subscribe"
     bluesky_api_url: str = "https://public.api.bsky.app"
@@ -59,6 +61,10 @@ class Settings(BaseSettings):
     @property
     def checkpoints(self) -> Path:
         return self.home / "checkpoints"
+
+    @property
+    def console_token_file(self) -> Path:
+        return self.home / "console-token"
 
     @field_validator("home", "model", "kafka_ca_file", "kafka_cert_file", "kafka_key_file")
     @classmethod
@@ -101,7 +107,7 @@ class Settings(BaseSettings):
     @classmethod
     def _address_for_a_token(cls, url: str) -> str:
         parts = urlsplit(url := web_address(url, "https", "http"))
-        if parts.scheme == "http" and parts.hostname not in ("localhost", "127.0.0.1", "::1"):
+        if parts.scheme == "http" and not is_loopback(parts.hostname or ""):
             raise ValueError("the token goes over plain http only to this machine")
         return url
 

@@ -1,4 +1,4 @@
-"""A clean stop on Ctrl-C or SIGTERM."""
+"""A clean stop on Ctrl-C, SIGTERM, or the closing of the terminal."""
 
 import signal
 import threading
@@ -8,12 +8,18 @@ from contextlib import contextmanager
 GRACE_SECONDS = 20
 
 
+def ending_signals() -> list[signal.Signals]:
+    """Return the signals beside Ctrl-C that ask for an end. `nohup` ignores one, and that stays."""
+    others = (signal.SIGHUP, signal.SIGQUIT)
+    return [signal.SIGTERM, *(each for each in others if signal.getsignal(each) != signal.SIG_IGN)]
+
+
 @contextmanager
-def until_signaled() -> Iterator[threading.Event]:
+def until_signaled(stop: threading.Event | None = None) -> Iterator[threading.Event]:
     """The first signal sets the event. A second acts as usual, and comes by itself after a while,
     since work that waits for a service which is down would never finish."""
-    stop = threading.Event()
-    usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    stop = stop or threading.Event()
+    usual = {number: signal.getsignal(number) for number in (signal.SIGINT, *ending_signals())}
     insist = threading.Timer(
         GRACE_SECONDS, signal.pthread_kill, [threading.get_ident(), signal.SIGTERM]
     )
@@ -25,6 +31,7 @@ def until_signaled() -> Iterator[threading.Event]:
 
     def ask(*_: object) -> None:
         restore()
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # A terminal and its shell each send one.
         stop.set()
         insist.start()
 

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import sys
+import threading
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -164,7 +165,7 @@ def test_a_refusal_at_the_start_ends_the_command_and_is_told(hearsay, database, 
 def test_bad_arguments_and_a_second_watcher_are_refused(hearsay, database):
     assert hearsay("watch", "bluesky", " , ").failed_with("give one or more keywords")
     assert hearsay("watch", "bluesky", "a", "--since", "soon").failed_with("--since 'soon'")
-    with watching(database, "bluesky"):
+    with watching(database, "bluesky", threading.Event()):
         assert hearsay("watch", "bluesky", "a").failed_with("another `hearsay watch`")
 
 

@@ -103,7 +103,7 @@ def test_an_archive_writes_nothing_and_follows_no_link(tmp_path, monkeypatch):
 
 
 def test_a_spool_gives_everything_back_each_time():
-    spool = Spool()
+    spool = Spool(lambda _: 1)
     for number in range(4_500):
         spool.append(number)
     assert list(spool) == list(spool) == list(range(4_500))

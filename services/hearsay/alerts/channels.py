@@ -16,13 +16,18 @@ from hearsay.settings import Settings
 from hearsay.terminal import excerpt, open_console, printable
 from hearsay_shared.errors import HearsayError
 
+TIMEOUT_SECONDS = 20
+"""Standard Webhooks advises 15 to 30 s."""
+
 
 class DeliveryError(Exception):
     """Its text holds no address."""
 
-    def __init__(self, cause: str, retry_after: float = 0) -> None:
+    def __init__(self, cause: str, retry_after: float = 0, gone: bool = False) -> None:
         super().__init__(cause)
         self.retry_after = retry_after
+        self.gone = gone
+        """The receiver has asked for no more messages at this address."""
 
 
 class Channel(Protocol):
@@ -72,7 +77,8 @@ class WebhookChannel:
     name = "webhook"
 
     def __init__(self, url: str, secret: str) -> None:
-        self._url, self._signer, self._client = url, Webhook(secret), web.open_client()
+        self._url, self._signer = url, Webhook(secret)
+        self._client = web.open_client(timeout=TIMEOUT_SECONDS)
 
     def send(self, message: Message) -> None:
         data = {"id": message.id, "title": message.title, "items": message.items}
@@ -90,7 +96,7 @@ class SlackChannel:
     name = "slack"
 
     def __init__(self, url: str) -> None:
-        self._url, self._client = url, web.open_client()
+        self._url, self._client = url, web.open_client(timeout=TIMEOUT_SECONDS)
 
     def send(self, message: Message) -> None:
         _post(self._client, self._url, msgspec.json.encode(slack_payload(message)), {})
@@ -102,6 +108,7 @@ def _post(client: httpx.Client, url: str, body: bytes, headers: Mapping[str, str
     try:
         with client.stream("POST", url, content=body, headers=headers) as response:
             if not response.is_success:
-                raise DeliveryError(web.status_of(response), web.retry_after(response))
+                gone = response.status_code == httpx.codes.GONE
+                raise DeliveryError(web.status_of(response), web.retry_after(response), gone)
     except httpx.HTTPError as error:
         raise DeliveryError(web.describe(error)) from None

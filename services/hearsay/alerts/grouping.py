@@ -1,9 +1,11 @@
 """Put new alerts into claims."""
 
+import time
 from collections.abc import Collection, Sequence
 from itertools import groupby
 
 from cachetools import LRUCache
+from more_itertools import chunked
 
 from hearsay.store import claims
 from hearsay.store.claims import Membership, Ungrouped
@@ -12,40 +14,56 @@ from hearsay_model.claims import HORIZON, Gist, Neighborhood
 from hearsay_shared.threads import CHARACTERS_READ
 
 MOST_NEIGHBORS = 3_000
+MOST_SECONDS = 2.0
+"""Grouping pauses after this long, since Postgres ends a transaction that idles for 15 s."""
 
 
 class Grouper:
     def __init__(self) -> None:
-        self._gists: LRUCache[str, Gist] = LRUCache(3 * MOST_NEIGHBORS)
+        self._gists: LRUCache[tuple[str, bool], Gist] = LRUCache(3 * MOST_NEIGHBORS)
 
-    def group(self, connection: Connection, thread_ids: Collection[str]) -> None:
-        """Those of the threads that have no claim join one or start one, in posting order."""
+    def group(self, connection: Connection, thread_ids: Collection[str]) -> set[str]:
+        """Have those of the threads that lack a claim join one or start one, in order of time.
+
+        Return the threads for which no time was left. At least one is always grouped.
+        """
         ungrouped = claims.load_ungrouped(connection, thread_ids)
-        for _, new in groupby(ungrouped, lambda each: (each.live, each.posted_at.date())):
-            self._group(connection, list(new))
+        left, deadline = {each.thread_id for each in ungrouped}, time.monotonic() + MOST_SECONDS
+        for _, new in groupby(ungrouped, lambda each: (each.live, each.seen_at.date())):
+            left.difference_update(self._group(connection, list(new)))
+            if time.monotonic() > deadline:
+                break
+        return left
 
-    def _group(self, connection: Connection, new: Sequence[Ungrouped]) -> None:
+    def _group(self, connection: Connection, new: Sequence[Ungrouped]) -> list[str]:
+        """Return the threads that are done with."""
         near = claims.load_neighbors(connection, new, HORIZON, MOST_NEIGHBORS)
-        gists = self._load(connection, [n.thread_id for n in near] + [n.thread_id for n in new])
-        if not gists:
-            return
+        thread_ids = [each.thread_id for each in near] + [each.thread_id for each in new]
+        gists = self._load(connection, thread_ids, new[0].live)
         places = {key: place for place, key in enumerate(gists)}
         neighborhood = Neighborhood(list(gists.values()))
         for key, claim_id, judged, inherited in near:
             if key in places:  # Unless it was deleted just now.
                 neighborhood.settle(places[key], claim_id, judged, inherited)
-        assigned = []
+        done, assigned, deadline = [], [], time.monotonic() + MOST_SECONDS
         for each in new:
             if (place := places.get(each.thread_id)) is not None:
                 match = neighborhood.find_claim(place)
                 claim_id, inherits = match or (claims.open_claim(connection, each.live), False)
                 neighborhood.settle(place, claim_id, inherits, inherits)
                 assigned.append(Membership(each.thread_id, claim_id, inherits, inherits))
+            done.append(each.thread_id)
+            if time.monotonic() > deadline:
+                break
         claims.assign_claims(connection, assigned)
+        return done
 
-    def _load(self, connection: Connection, thread_ids: Sequence[str]) -> dict[str, Gist]:
-        gists = {key: self._gists[key] for key in thread_ids if key in self._gists}
+    def _load(
+        self, connection: Connection, thread_ids: Sequence[str], live: bool
+    ) -> dict[str, Gist]:
+        gists = {key: self._gists[key, live] for key in thread_ids if (key, live) in self._gists}
         missing = [key for key in thread_ids if key not in gists]
-        for key, source in claims.load_sources(connection, missing, CHARACTERS_READ).items():
-            gists[key] = self._gists[key] = Gist.of(*source)
+        for some in chunked(missing, 250):  # Each query shows Postgres that we are not frozen.
+            for key, source in claims.load_sources(connection, some, CHARACTERS_READ).items():
+                gists[key] = self._gists[key, live] = Gist.of(*source)
         return gists

@@ -8,7 +8,8 @@ from hearsay.store.notices import Kind, Notice, Waiting
 
 GROWTH_FACTOR = 10
 LEAST_GROWN_SIZE = 50
-DIGEST_SIZE = 20
+DIGEST_SIZE = 10
+"""Slack refuses very large messages."""
 
 
 def review(

@@ -1,5 +1,6 @@
 """The `hearsay` command."""
 
+import errno
 import gc
 import io
 import logging
@@ -21,6 +22,7 @@ from hearsay.cli import (
     forget,
     grafana,
     notify,
+    outbox,
     prune,
     replay,
     rescore,
@@ -32,6 +34,7 @@ from hearsay.cli import (
     watch,
     worker,
 )
+from hearsay.signals import ending_signals
 from hearsay.terminal import printable
 from hearsay_shared.errors import HearsayError
 
@@ -56,6 +59,7 @@ app.command()(serve.serve)
 app.command()(worker.worker)
 app.command()(status.status)
 app.add_typer(dead_letters.app, name="dead-letters")
+app.add_typer(outbox.app, name="outbox")
 app.command()(rescore.rescore)
 app.command()(prune.prune)
 app.add_typer(db.app, name="db")
@@ -68,7 +72,8 @@ app.command()(download.download)
 def main() -> None:
     gc.set_threshold(50_000)  # Batches of posts would set off the collector all the time.
     # Leave by an exception, so that the embedded database is released.
-    signal.signal(signal.SIGTERM, _exit)
+    for number in ending_signals():
+        signal.signal(number, _exit)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A post can hold what the locale cannot show.
         sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
@@ -78,7 +83,15 @@ def main() -> None:
         app(prog_name="hearsay")
     except HearsayError as error:
         sys.exit(f"hearsay: {printable(str(error))}")
+    except MemoryError:
+        sys.exit("hearsay: the memory has run out")
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        place = printable(str(error.filename or "a file"))
+        sys.exit(f"hearsay: cannot write {place}: {error.strerror}")
 
 
 def _exit(number: int, _frame: FrameType | None) -> None:
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # A second one must not cut the cleanup short.
     sys.exit(128 + number)

@@ -8,7 +8,7 @@ import typer
 from hearsay.cli.common import Limit, database_of_settings
 from hearsay.cli.replay import Dates
 from hearsay.cli.sql import Format, Output
-from hearsay_shared.errors import BadRecordError, HearsayError
+from hearsay_shared.errors import HearsayError
 
 app = typer.Typer(invoke_without_command=True)
 
@@ -52,28 +52,18 @@ def latest(stage: OnlyStage = None, limit: Limit = _LIMIT, output: Output = Form
 @app.command()
 def retry(ids: Ids = None, stage: OnlyStage = None, dates: Dates = None) -> None:
     """Read these again, or all. One that now works is applied, and the rest stay."""
-    from hearsay.runners.runner import open_runner
     from hearsay.settings import load_settings
-    from hearsay.sources.live import BATCH_SIZE
-    from hearsay.sources.retry import reread
-    from hearsay.store.dead_letters import load_dead_letters, remove_dead_letters
+    from hearsay.sources.retry import retry_letters
+    from hearsay.store.dead_letters import find_dead_letters
     from hearsay.terminal import printable
 
+    def report(digest: str, cause: str) -> None:
+        print(printable(f"{digest[:12]} still fails: {cause}"))
+
     with database_of_settings() as database:
-        letters, mended = database.run(load_dead_letters, stage or "", ids or []), {}
-        for letter in letters:
-            try:
-                mended[letter] = database.run(reread, letter, dates)
-            except BadRecordError as error:
-                print(printable(f"{letter.digest[:12]} still fails: {error}"))
-        if mended:
-            with open_runner(load_settings(), database) as runner:
-                messages = [message for found, _ in mended.values() for message in found]
-                for start in range(0, len(messages), BATCH_SIZE):
-                    runner.send(messages[start : start + BATCH_SIZE])
-                runner.finish({key for _, keys in mended.values() for key in keys}, lambda _: None)
-            database.run(remove_dead_letters, list(mended))
-    print(f"Applied {len(mended):,} of {len(letters):,}.")
+        sizes = database.run(find_dead_letters, stage or "", ids or [])
+        applied = retry_letters(load_settings(), database, sizes, dates, report)
+    print(f"Applied {applied:,} of {len(sizes):,}.")
 
 
 @app.command()
@@ -83,11 +73,11 @@ def drop(
     everything: Annotated[bool, typer.Option("--all", help="In place of ids.")] = False,
 ) -> None:
     """Delete dead letters for good."""
-    from hearsay.store.dead_letters import load_dead_letters, remove_dead_letters
+    from hearsay.store.dead_letters import find_dead_letters, remove_dead_letters
 
     if bool(ids) == everything:
         raise HearsayError("give either ids or --all")
     with database_of_settings() as database:
-        letters = database.run(load_dead_letters, stage or "", ids or [])
+        letters = database.run(find_dead_letters, stage or "", ids or [])
         database.run(remove_dead_letters, letters)
     print(f"Dropped {len(letters):,}.")

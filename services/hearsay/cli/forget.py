@@ -37,7 +37,7 @@ def forget(
     with open_database(settings) as database:
         counts = [database.run(count_named, each) for each in deletions]
         # Not through a runner: erasing must not wait for a worker, or put a name into Kafka.
-        windows = Aggregator(database).process([DeletionMessage(deletion=d) for d in deletions])
+        windows = Aggregator(database).apply([DeletionMessage(deletion=d) for d in deletions])
         for deletion, count in zip(deletions, counts, strict=True):
             what = f"erased {counted(count, 'post')}" if count else "nothing was stored"
             print(

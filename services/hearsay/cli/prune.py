@@ -35,8 +35,9 @@ def prune(
     with open_database(settings) as database:
         counts = database.run(retention.count_expired, before)
         if not dry_run:
-            while database.run(retention.prune_threads, before):
-                pass
+            last = ""
+            while reached := database.run(retention.prune_threads, before, last):
+                last = reached
             database.run(retention.prune_the_rest, before)
     found = ", ".join(f"{name.replace('_', ' ')}: {count:,}" for name, count in counts.items())
     print(f"{'Would delete' if dry_run else 'Deleted'}, from before {before:%Y-%m-%d}: {found}.")

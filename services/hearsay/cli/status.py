@@ -19,10 +19,12 @@ def status(
     from hearsay.settings import load_settings
     from hearsay.store.database import open_database
     from hearsay.store.workers import load_status
+    from hearsay.store.x_state import usage_today
 
     settings = load_settings()
     with open_database(settings) as database:
         workers, sources, [backlog], stalls = (each.records for each in database.run(load_status))
+        usage = database.run(usage_today)
     problems = [f"{each['stage']}: {each['cause']}" for each in stalls]
     lags: dict[Stage, int] = {}
     if settings.kafka:
@@ -44,9 +46,12 @@ def status(
     ]
     if as_json:
         found = {"workers": workers, "sources": sources, **backlog, "problems": problems}
+        found["x_today"] = usage and {**usage._asdict(), "estimated_dollars": usage.dollars}
         print(json.dumps(found, indent=2))
     else:
         _print(workers, sources, backlog, problems)
+        if usage:
+            print(f"Read from X today: {usage}")
     raise typer.Exit(bool(problems))
 
 

@@ -2,6 +2,7 @@
 
 import re
 import sys
+import threading
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Annotated
@@ -67,6 +68,7 @@ def x(
     from hearsay.sources.x.pace import Pace
     from hearsay.sources.x.rules import keyword_rules
     from hearsay.sources.x.stream import XFeed
+    from hearsay.store.x_state import Usage
     from hearsay_shared.posts import storable
 
     settings = load_settings()
@@ -77,8 +79,16 @@ def x(
     if not (queries := keyword_rules(words) + own):
         raise HearsayError("give one or more keywords, or a --rule")
     require_token(settings)
+    most = Usage(settings.x_daily_cap, settings.x_daily_cap).dollars
+    cost = (
+        f"The daily cap comes to about ${most:,.0f} at most. `hearsay status` shows today's cost."
+    )
     _watch(
-        settings, lambda database: XFeed(settings, database, queries, Pace()), words + own, since
+        settings,
+        lambda database: XFeed(settings, database, queries, Pace()),
+        words + own,
+        since,
+        cost,
     )
 
 
@@ -87,6 +97,7 @@ def _watch(
     open_feed: Callable[["Database"], "Feed"],
     shown: list[str],
     since: str | None,
+    *notes: str,
 ) -> None:
     from hearsay import vitals
     from hearsay.runners.runner import open_runner
@@ -99,13 +110,18 @@ def _watch(
 
     start = None if since is None else parse_since(since, datetime.now(UTC))
     with vitals.serving(settings), open_database(settings) as database:
-        feed = open_feed(database)
-        with watching(database, feed.name), open_runner(settings, database, Scope.LIVE) as runner:
+        feed, stop = open_feed(database), threading.Event()
+        with (
+            watching(database, feed.name, stop),
+            open_runner(settings, database, Scope.LIVE) as runner,
+        ):
             database.run(mark_started, feed.name)
-            with until_signaled() as stop:
+            with until_signaled(stop):
                 print(
-                    f"Watching {feed.name} for {excerpt(', '.join(shown), 200)}. Ctrl-C stops it.\n"
-                    f"{_what_to_expect(settings)}",
+                    f"Watching {feed.name} for {excerpt(', '.join(shown), 200)}. Ctrl-C stops it.",
+                    _what_to_expect(settings),
+                    *notes,
+                    sep="\n",
                     file=sys.stderr,
                 )
                 watch(feed, database, runner, start, stop)

@@ -60,10 +60,15 @@ def label(_request: Request, database: Database, form: Form) -> None:
 
 
 async def sign_in(request: Request) -> Response:
+    """Take the token from the form, or from the link that `hearsay serve` prints."""
     access: Access = request.app.state.access
-    form = await access.read_form(request, signed=False)
+    if request.method == "POST":
+        form = await access.read_form(request, signed=False)
+    else:
+        form = dict(request.query_params)
     if not access.takes(form.get("token", "")):
-        return render(request, "sign_in.html", 401, next=form.get("next", "/"), wrong=True)
+        wrong = "token" in form
+        return render(request, "sign_in.html", 401, next=form.get("next", "/"), wrong=wrong)
     response = _back(form)
     secure = access.needs_https(request)
     response.set_cookie(COOKIE, access.session, _SESSION_SECONDS, secure=secure, httponly=True)

@@ -3,11 +3,12 @@
 import socket
 import sys
 import threading
+from urllib.parse import urlencode
 
 import uvicorn
 
-from hearsay.console.access import is_loopback
 from hearsay.console.app import build_app
+from hearsay.hosts import is_loopback
 from hearsay.settings import Settings
 from hearsay.signals import until_signaled
 from hearsay.store.database import open_database
@@ -27,7 +28,7 @@ def run_console(settings: Settings, host: str, port: int) -> None:
         raise HearsayError(f"cannot listen on {host}, port {port}: {error.strerror}") from error
     with listener, open_database(settings) as database, until_signaled() as stop:
         config = uvicorn.Config(
-            build_app(settings, database),
+            app := build_app(settings, database),
             log_config=None,
             access_log=False,
             server_header=False,
@@ -40,6 +41,9 @@ def run_console(settings: Settings, host: str, port: int) -> None:
         shown = f"[{host}]" if ":" in host else host
         address = f"http://{shown}:{listener.getsockname()[1]}"
         print(f"The console is at {address}. Ctrl-C stops it.", file=sys.stderr)
+        if not settings.console_token:
+            link = f"{address}/sign-in?{urlencode({'token': app.state.access.token})}"
+            print(f"Open this link to sign in, and keep it private: {link}", file=sys.stderr)
         thread.start()
         while thread.is_alive() and not stop.wait(0.2):
             pass

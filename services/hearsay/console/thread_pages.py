@@ -3,10 +3,12 @@
 import threading
 from typing import TYPE_CHECKING
 
+import msgspec
 from cachetools import LRUCache
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 
 from hearsay.console.charts import reply_tree
 from hearsay.console.rendering import render
@@ -15,9 +17,11 @@ from hearsay.store.database import Database
 from hearsay.store.explanations import Explanation, load_explanation
 from hearsay.store.history import load_earliest_posts, load_steps
 from hearsay.store.labels import load_label
+from hearsay.store.posts import stored_among
 from hearsay.store.queue import load_claim_row
 from hearsay_model.bundle import Bundle
 from hearsay_shared.errors import HearsayError
+from hearsay_shared.posts import storable
 from hearsay_shared.scores import WordEffect
 from hearsay_shared.threads import Window, window_of
 
@@ -83,6 +87,17 @@ def words(request: Request) -> Response:
     except HearsayError as error:
         raise HTTPException(409, f"The words cannot be shown: {error}.") from error
     return render(request, "words.html", thread=found, words=effects)
+
+
+async def erased(request: Request) -> Response:
+    """Tell an open page which of the posts that it shows are erased or hidden by now."""
+    form = await request.app.state.access.read_form(request)
+    try:
+        post_ids = set(map(storable, msgspec.json.decode(form.get("posts", ""), type=list[str])))
+    except msgspec.DecodeError as error:
+        raise HTTPException(400, "The form needs a list of posts.") from error
+    stored = await run_in_threadpool(request.app.state.database.once, stored_among, post_ids)
+    return JSONResponse(sorted(post_ids - stored))
 
 
 def _at_alert(request: Request) -> bool:

@@ -15,9 +15,9 @@ log = logging.getLogger(__name__)
 
 def run_alerter(settings: Settings, stop: threading.Event) -> None:
     """Run until stopped. Further copies take turns, and so stand in for each other."""
-    with open_database(settings) as database, sampling(database):
+    with open_database(settings) as database, sampling(database, stop):
         alerter = Alerter(database, settings, Scope.ALL)
-        with heartbeat(database, Stage.ALERTER, settings.topic_prefix), alerter.running() as work:
+        with heartbeat(database, stop, Stage.ALERTER, settings.topic_prefix), alerter.running(stop):
             log.info("The alerter is reading alerts from Postgres")
             while not stop.wait(0.2):
-                work.check()
+                pass

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from hearsay.stages.names import Stage
+from hearsay.background import Background
 from hearsay.store.database import Database
 from hearsay.store.workers import Worker, mark_stopped, record_heartbeat
 
@@ -14,21 +14,21 @@ _HEARTBEAT_SECONDS = 2
 
 @contextmanager
 def heartbeat(
-    database: Database, stage: Stage, topic_prefix: str, model_version: str | None = None
+    database: Database,
+    stop: threading.Event,
+    stage: str,
+    topic_prefix: str,
+    model_version: str | None = None,
 ) -> Iterator[None]:
+    """Beat while the block runs. A failure sets `stop`, and is raised at the block's end."""
     worker = Worker(uuid.uuid4().hex, stage, topic_prefix, model_version)
-    stopped = threading.Event()
 
     def beat() -> None:
-        while not stopped.wait(_HEARTBEAT_SECONDS):
+        while not background.stopped.wait(_HEARTBEAT_SECONDS):
             database.run(record_heartbeat, worker)
         database.run(mark_stopped, worker)
 
     database.run(record_heartbeat, worker)
-    thread = threading.Thread(target=beat, daemon=True)
-    thread.start()
-    try:
+    with Background(stop) as background:
+        background.start(beat)
         yield
-    finally:
-        stopped.set()
-        thread.join(_HEARTBEAT_SECONDS)  # An outage of the database must not hold up the exit.

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from typing import Protocol
 
 from hearsay.messages import ChangeMessage
-from hearsay.runners.sampling import sampling
 from hearsay.settings import Settings
 from hearsay.stages.names import Scope
 from hearsay.store.database import Database
@@ -55,5 +54,5 @@ def open_runner(
         bundle = Bundle.load(settings.model)
         from hearsay.runners.embedded.runner import EmbeddedRunner
 
-        with sampling(database), EmbeddedRunner.open(settings, database, bundle, scope) as embedded:
+        with EmbeddedRunner.open(settings, database, bundle, scope) as embedded:
             yield embedded

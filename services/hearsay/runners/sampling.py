@@ -1,7 +1,8 @@
 """Keep each stage's rate, lag and latency in Postgres, where Grafana reads them."""
 
+import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 from hearsay import vitals
 from hearsay.background import Background
@@ -12,9 +13,14 @@ from hearsay.store.workers import SAMPLE_SECONDS, save_samples
 
 @contextmanager
 def sampling(
-    database: Database, lags: Callable[[], Mapping[Stage, int]] | None = None
-) -> Iterator[None]:
-    """Every Kafka worker measures every stage's lag, so that a dead one's is seen to grow."""
+    database: Database,
+    stop: threading.Event | None = None,
+    lags: Callable[[], Mapping[Stage, int]] | None = None,
+) -> Iterator[Background]:
+    """Save samples while the block runs. A failure sets `stop`, and is raised at the block's end.
+
+    Every Kafka worker measures every stage's lag, so that a dead one's is seen to grow.
+    """
 
     def save() -> None:
         samples = vitals.take_samples()
@@ -29,6 +35,6 @@ def sampling(
         save()
 
     vitals.take_samples()
-    with closing(Background()) as background:
+    with Background(stop) as background:
         background.start(keep_saving)
-        yield
+        yield background

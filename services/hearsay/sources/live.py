@@ -15,8 +15,10 @@ from hearsay.runners.runner import Runner
 from hearsay.sources.sifting import sift
 from hearsay.store import sources
 from hearsay.store.database import Connection, Database
-from hearsay_shared.errors import HearsayError
+from hearsay_shared.batches import MAX_BATCH_SIZE
+from hearsay_shared.errors import DeadLetter, HearsayError
 from hearsay_shared.formats.fields import Found
+from hearsay_shared.posts import Post
 
 BATCH_SIZE = 200
 QUIET_HOURS = 6
@@ -31,6 +33,11 @@ class _Parcel(NamedTuple):
     handed_on: threading.Event | None = None
     trouble: str | None = None
 
+    @property
+    def size(self) -> int:
+        letters = sum(len(each.payload) for each in self.found if isinstance(each, DeadLetter))
+        return letters + sum(each.size for each in self.found if isinstance(each, Post))
+
 
 class Outlet:
     """Where a feed's threads put things. When it is full they wait, and so does their socket."""
@@ -38,6 +45,7 @@ class Outlet:
     def __init__(self, stopped: threading.Event) -> None:
         self.stopped = stopped
         self._parcels: queue.Queue[_Parcel] = queue.Queue(_WAITING_PARCELS)
+        self._size, self._size_lock = 0, threading.Lock()
 
     def put(self, found: Sequence[Found], complete_to: datetime) -> None:
         """From the stream. It is a sign of life, and moves the cursor once it is handed on."""
@@ -60,9 +68,17 @@ class Outlet:
             while size < BATCH_SIZE:
                 parcels.append(self._parcels.get(block=not size, timeout=_POLL_SECONDS))
                 size += len(parcels[-1].found) or 1
+        self._weigh(-sum(each.size for each in parcels))
         return parcels
 
+    def _weigh(self, size: int) -> None:
+        with self._size_lock:
+            self._size += size
+
     def _put(self, parcel: _Parcel) -> None:
+        while self._size > MAX_BATCH_SIZE and not self.stopped.wait(_POLL_SECONDS / 10):
+            pass
+        self._weigh(parcel.size)
         while not self.stopped.is_set():
             with suppress(queue.Full):
                 return self._parcels.put(parcel, timeout=_POLL_SECONDS)
@@ -87,7 +103,7 @@ def watch(
     runner.flush()  # A feed asks the database which threads are held.
     since = since or database.run(sources.load_cursor, feed.name, feed.keywords)
     try:
-        with closing(feed), closing(Background()) as background:
+        with closing(feed), Background() as background:
             outlet = Outlet(background.stopped)
             feed.start(outlet, background, since)
             pump = _Pump(feed, database, runner)

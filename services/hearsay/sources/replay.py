@@ -7,22 +7,26 @@ from datetime import datetime
 from itertools import chain
 
 import msgspec
+from more_itertools import chunked
 
 from hearsay.messages import (
     ChangeMessage,
-    DeletionMessage,
     Origin,
     PostMessage,
     RepostMessage,
     encode,
+    message_of,
+    size_of,
 )
 from hearsay.runners.runner import Runner
 from hearsay.store.database import Connection, Database
-from hearsay.store.dead_letters import save_dead_letters
+from hearsay.store.dead_letters import in_batches, save_dead_letters
+from hearsay.store.due import replaying
 from hearsay.store.labels import save_labels
 from hearsay.store.links import load_homes
 from hearsay.store.posts import load_copies
-from hearsay_shared.changes import Deletion, contradicts
+from hearsay_shared.batches import MAX_BATCH_SIZE, bounded
+from hearsay_shared.changes import AccountStatus, Change, Deletion, contradicts
 from hearsay_shared.datasets.dataset import Dataset
 from hearsay_shared.errors import HearsayError
 from hearsay_shared.posts import Post
@@ -41,6 +45,7 @@ class Replay:
     speed: float | None
     """A multiple of the original pace, or None for as fast as the stages go."""
     deletions: list[Deletion]
+    accounts: list[AccountStatus]
     messages: Spool[bytes]
     threads: dict[str, str | None]
     """With a post of each one whose replies can turn out to belong to another."""
@@ -55,11 +60,13 @@ class Replay:
         """Labels go straight to their table, so no stage ever holds one."""
         posts = [post for each in dataset.conversations for post in each.posts]
         own = [post for post in posts if post.id in dataset.own_ids]
-        for start in range(0, len(own), BATCH_SIZE):
-            database.run(_require_unique_ids, own[start : start + BATCH_SIZE])
+        for batch in bounded(own, lambda post: post.size, BATCH_SIZE):
+            database.run(_require_unique_ids, batch)
         labels = {each.thread_id: each.label for each in dataset.conversations if each.label}
-        database.run(save_labels, labels, dataset.name)
-        database.run(save_dead_letters, dataset.dead_letters, dataset.name)
+        for some in chunked(labels.items(), BATCH_SIZE):
+            database.run(save_labels, dict(some), dataset.name)
+        for letters in in_batches(dataset.dead_letters):
+            database.run(save_dead_letters, letters, dataset.name)
 
         timed: list[Timed] = [RepostMessage(repost=each) for each in dataset.reposts]
         threads = {}
@@ -71,11 +78,11 @@ class Replay:
                 for post in each.posts
             )
             threads[each.thread_id] = last.id if last and each.posts[0].loose else None
-        messages = Spool[bytes]()
+        messages = Spool[bytes](len)
         for message in sorted(timed, key=_order):
             messages.append(encode(message))
         counts = len(posts), len(dataset.reposts), len(dataset.dead_letters)
-        return cls(speed, dataset.deletions, messages, threads, *counts)
+        return cls(speed, dataset.deletions, dataset.accounts, messages, threads, *counts)
 
     def run(
         self,
@@ -85,13 +92,14 @@ class Replay:
         on_remaining: Callable[[int], None],
     ) -> list[str]:
         """Send the posts in posting order, and give their threads once those are scored."""
-        deletions = [DeletionMessage(deletion=each) for each in self.deletions]
-        first = (deletions[at : at + BATCH_SIZE] for at in range(0, len(deletions), BATCH_SIZE))
+        untimed = chain[Change](self.deletions, self.accounts)
+        first = chunked((message_of(each, Origin("")) for each in untimed), BATCH_SIZE)
         timed = map(msgspec.json.Decoder(Timed).decode, self.messages)
-        for batch in chain[Sequence[ChangeMessage]](first, paced(timed, self.speed)):
-            runner.send(batch)
-            on_sent(sum(isinstance(message, PostMessage) for message in batch))
-        runner.finish(self.threads, on_remaining)
+        with replaying(database):
+            for batch in chain[Sequence[ChangeMessage]](first, paced(timed, self.speed)):
+                runner.send(batch)
+                on_sent(sum(isinstance(message, PostMessage) for message in batch))
+            runner.finish(self.threads, on_remaining)
         homes = database.run(load_homes, list(filter(None, self.threads.values())))
         return list({homes.get(post or "", key): None for key, post in self.threads.items()})
 
@@ -99,7 +107,7 @@ class Replay:
         self.messages.close()
 
 
-def _require_unique_ids(connection: Connection, posts: list[Post]) -> None:
+def _require_unique_ids(connection: Connection, posts: Sequence[Post]) -> None:
     """Two files that both count from 1 would be mixed into each other's threads."""
     by_id = {post.id: post for post in posts}
     for stored, origin in load_copies(connection, by_id):
@@ -122,16 +130,17 @@ def paced(
     sleep: Callable[[float], None] = time.sleep,
 ) -> Iterator[list[Timed]]:
     """Yield each message when its time has come, and empty batches during a long wait."""
-    started, first = clock(), None
+    started, first, size = clock(), None, 0
     batch: list[Timed] = []
     for message in messages:
         first = first or _order(message)[0]
         due = started + (_order(message)[0] - first).total_seconds() / speed if speed else started
-        while len(batch) == BATCH_SIZE or due > clock():
+        while len(batch) == BATCH_SIZE or size > MAX_BATCH_SIZE or due > clock():
             yield batch
-            batch = []
+            batch, size = [], 0
             if (wait := due - clock()) > 0:
                 sleep(min(wait, _LONGEST_WAIT_SECONDS))
         batch.append(message)
+        size += size_of(message)
     if batch:
         yield batch

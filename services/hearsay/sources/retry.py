@@ -1,6 +1,8 @@
 """Read dead letters again, as after an upgrade or a correction of their payload."""
 
 import io
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 
 from hearsay.messages import (
     ChangeMessage,
@@ -11,17 +13,50 @@ from hearsay.messages import (
     decode,
     message_of,
 )
+from hearsay.runners.runner import open_runner
+from hearsay.settings import Settings
 from hearsay.stages.names import Stage
-from hearsay.store.database import Connection
-from hearsay.store.dead_letters import Stored
+from hearsay.stages.refusals import find_clashes
+from hearsay.store.database import Connection, Database
+from hearsay.store.dead_letters import Stored, load_dead_letters, mark_retrying, remove_retried
+from hearsay.store.due import try_again
 from hearsay.store.posts import load_copies
-from hearsay_shared.changes import CONTRADICTION, contradicts
+from hearsay_shared.batches import bounded
+from hearsay_shared.changes import CLASH, CONTRADICTION, contradicts
 from hearsay_shared.datasets.post_file import read_post_file
 from hearsay_shared.errors import BadRecordError, HearsayError
 from hearsay_shared.formats.date_order import DateOrder
 
+_AT_ONCE = 200
 
-def reread(
+
+def retry_letters(
+    settings: Settings,
+    database: Database,
+    sizes: Mapping[str, int],
+    dates: DateOrder | None,
+    on_failure: Callable[[str, str], None],
+) -> int:
+    """Apply and remove those of the letters, given by digest, that work now, and count them."""
+    applied, runner = 0, None
+    with ExitStack() as cleanup:
+        for digests in bounded(sizes, sizes.__getitem__, _AT_ONCE):
+            mended = {}
+            for letter in database.run(load_dead_letters, digests):
+                try:
+                    mended[letter.digest] = database.run(_reread, letter, dates)
+                except BadRecordError as error:
+                    on_failure(letter.digest, str(error))
+            if mended:
+                runner = runner or cleanup.enter_context(open_runner(settings, database))
+                database.run(mark_retrying, mended)
+                runner.send([message for messages, _ in mended.values() for message in messages])
+                runner.finish({key for _, keys in mended.values() for key in keys}, lambda _: None)
+                applied += database.run(remove_retried, mended)
+    return applied
+
+
+def _reread(
     connection: Connection, letter: Stored, dates: DateOrder | None
 ) -> tuple[list[ChangeMessage], set[str]]:
     """The messages to send and the threads to score. Raise BadRecordError if it still fails."""
@@ -31,13 +66,18 @@ def reread(
         made: WindowMessage | FeaturesMessage = decode(content, WindowMessage | FeaturesMessage)
         if not load_copies(connection, [made.thread_id]):
             raise BadRecordError("the database has no such thread")
+        try_again(connection, made.thread_id)
         return [], {made.thread_id}
     messages: list[ChangeMessage] = (
         [decode(content, ChangeMessage)]
         if letter.stage == Stage.AGGREGATOR
         else _read(letter, dates)
     )
-    posts = {each.post.id: each.post for each in messages if isinstance(each, PostMessage)}
+    arrivals = [each for each in messages if isinstance(each, PostMessage)]
+    known, _ = find_clashes(connection, arrivals)
+    if any((each.thread_id, each.origin.name) in known for each in arrivals):
+        raise BadRecordError(CLASH)
+    posts = {each.post.id: each.post for each in arrivals}
     if any(contradicts(posts[stored.id], stored) for stored, _ in load_copies(connection, posts)):
         raise BadRecordError(CONTRADICTION)
     return messages, {post.thread_id for post in posts.values()}

@@ -8,12 +8,14 @@ import time
 from collections.abc import Sequence
 
 from hearsay import vitals
-from hearsay.messages import ChangeMessage, PostMessage, Revision, WindowMessage
+from hearsay.messages import ChangeMessage, PostMessage, Revision, WindowMessage, size_of
 from hearsay.stages.intake import Intake
 from hearsay.stages.names import Stage
+from hearsay.stages.splitter import Splitter
+from hearsay.store.alerts import restore_alerts
 from hearsay.store.database import Connection, Database
 from hearsay.store.due import hasten_all, mark_due, take_due
-from hearsay.store.erasure import erase_from_scores
+from hearsay.store.erasure import erase_from_scores, withdraw_posts
 from hearsay.store.threads import (
     load_threads,
     load_window_ids,
@@ -21,6 +23,7 @@ from hearsay.store.threads import (
     reread_threads,
     save_threads,
 )
+from hearsay_shared.batches import bounded
 from hearsay_shared.threads import Thread
 
 SWEEP_SECONDS = 0.25
@@ -36,6 +39,9 @@ _AFTER_BULK_CHANGE = 900.0  # ...a change by a full-speed replay that never reac
 class Aggregator:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._splitter = Splitter[ChangeMessage, WindowMessage](
+            database, lambda batch: database.once(_apply, batch)
+        )
 
     def start(self) -> None:
         """Let the first sweep send whatever an earlier run left unscored."""
@@ -46,9 +52,14 @@ class Aggregator:
         """Store the changes, and then give the windows to score. A repeat changes nothing."""
         if not messages:
             return []
-        windows = self._database.run(_apply, messages)
+        batches = bounded(messages, size_of)
+        windows = [window for batch in batches for window in self._splitter.run(batch)]
         vitals.count(Stage.AGGREGATOR, len(messages))
         return windows
+
+    def apply(self, messages: Sequence[ChangeMessage]) -> list[WindowMessage]:
+        """Like `process`, but all or nothing: a failure is raised, and makes no dead letter."""
+        return self._database.run(_apply, messages)
 
     def sweep(self) -> list[WindowMessage]:
         """The windows of up to SWEEP_SIZE due threads whose time has come."""
@@ -92,15 +103,19 @@ def _rebuild(connection: Connection, intake: Intake) -> list[WindowMessage]:
         if thread.source:
             ids = thread.window_ids
             changed = ids != before[thread_id] or not intake.disturbed[thread_id].isdisjoint(ids)
-            thread.revision = revisions[thread_id].current + changed
+            # A source that was hidden goes on above the revisions that were refused then.
+            thread.revision = max(revisions[thread_id]) + changed
             if changed:
                 windows.append(_window(thread_id, thread))
-    for thread_id, post_ids in intake.erased.items():
+    for thread_id, post_ids in intake.withdrawn.items():
         if thread_id in threads:
             revision = threads[thread_id].revision
             through = revision - 1 if revision else revisions[thread_id].current
-            erase_from_scores(connection, thread_id, post_ids, through)
+            withdraw_posts(connection, thread_id, post_ids, through)
+    for thread_id, post_ids in intake.erased.items():
+        erase_from_scores(connection, thread_id, post_ids)
     save_threads(connection, threads)
+    restore_alerts(connection, intake.returned)
     mark_due(connection, {window.thread_id: _AFTER_SENDING for window in windows})
     return windows
 

@@ -5,21 +5,23 @@ so a crash can repeat one, with the same id, and never loses one.
 """
 
 import logging
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import partial
 
 from hearsay import vitals
-from hearsay.alerts.channels import Channel, DeliveryError, open_channels
+from hearsay.alerts.channels import TIMEOUT_SECONDS, Channel, DeliveryError, open_channels
 from hearsay.alerts.grouping import Grouper
 from hearsay.alerts.message import load_message
-from hearsay.alerts.policy import ration, review
+from hearsay.alerts.policy import DIGEST_SIZE, ration, review
 from hearsay.background import Background
 from hearsay.settings import Settings
 from hearsay.stages.names import Scope, Stage
 from hearsay.store import claims, deliveries, notices
 from hearsay.store.database import Connection, Database
+from hearsay.store.notices import Kind, Notice
 from hearsay.store.sources import report_silences
 from hearsay.terminal import counted
 
@@ -28,6 +30,7 @@ log = logging.getLogger(__name__)
 BATCH_SIZE = 1_000
 _POLL_SECONDS = 0.15
 _LAST_DELIVERY_SECONDS = 5
+_TIDY_SECONDS = 600
 
 
 class Alerter:
@@ -36,6 +39,8 @@ class Alerter:
         self._channels = [] if scope is Scope.QUIET else open_channels(settings)
         self._names = [channel.name for channel in self._channels]
         self._grouper = Grouper()
+        self._gone: dict[str, str] = {}
+        """Each channel whose receiver wants no more messages, with its answer."""
 
     def plan(self, last: bool = False) -> bool:
         """Take a batch of changed alerts, and fill the outbox. Say whether there were any."""
@@ -53,9 +58,10 @@ class Alerter:
         return self._database.run(self._deliver, channel)
 
     @contextmanager
-    def running(self) -> Iterator[Background]:
+    def running(self, stop: threading.Event | None = None) -> Iterator[Background]:
         """Work in the background, with a thread for each channel so that none delays another."""
-        with closing(Background()) as background:
+        with Background(stop) as background:
+            background.repeat(self._drop_removed_channels, _TIDY_SECONDS)
             background.repeat(self.plan, _POLL_SECONDS)
             for channel in self._channels:
                 background.repeat(partial(self.deliver, channel), _POLL_SECONDS)
@@ -65,12 +71,17 @@ class Alerter:
         """End a run, while `running`: send what the budget held, and wait briefly for it all."""
         self.catch_up()
         self.plan(last=True)
-        deadline, left = 0.0, -1
+        while self.plan(last=True):  # A withdrawn announcement can pass to another thread.
+            pass
+        moved_at, left = 0.0, -1
         count = partial(deliveries.count_undelivered, channels=self._names, live=self._scope.live)
-        while waiting := self._database.run(count):
+        while (found := self._database.run(count))[0]:
+            waiting, failed = found
             if waiting != left:
-                deadline, left = time.monotonic() + _LAST_DELIVERY_SECONDS, waiting
-            elif time.monotonic() > deadline:
+                moved_at, left = time.monotonic(), waiting
+            elif time.monotonic() > moved_at + (
+                _LAST_DELIVERY_SECONDS if failed else TIMEOUT_SECONDS
+            ):
                 log.warning(
                     "The outbox still holds %s; `hearsay worker alerter` goes on trying",
                     counted(waiting, "message"),
@@ -78,12 +89,18 @@ class Alerter:
                 return
             time.sleep(_POLL_SECONDS)
 
+    def _drop_removed_channels(self) -> None:
+        if count := self._database.run(deliveries.give_up_others, self._names):
+            log.warning("Gave up %s for a channel that is not set", counted(count, "message"))
+
     def _plan(self, connection: Connection, last: bool) -> bool:
         claims.lock_claims(connection)
         notifying = self._scope is not Scope.QUIET
-        if changed := claims.take_changes(connection, self._scope.live, notifying, BATCH_SIZE):
+        changes = claims.load_changes(connection, self._scope.live, notifying, BATCH_SIZE)
+        if changed := set(changes.values()):
             with vitals.working(Stage.ALERTER):
-                self._grouper.group(connection, changed)
+                changed -= self._grouper.group(connection, changed)
+            claims.clear_changes(connection, [key for key in changes if changes[key] in changed])
             vitals.count(Stage.ALERTER, len(changed))
         if not notifying:
             return bool(changed)
@@ -106,8 +123,12 @@ class Alerter:
             claims.set_announced_size(connection, claim_id, size)
 
     def _release(self, connection: Connection, live: bool, last: bool) -> None:
-        if waiting := notices.load_waiting(connection, live):
-            room = self._settings.hourly_budget - notices.spent_this_hour(connection, live)
+        room = max(self._settings.hourly_budget - notices.spent_this_hour(connection, live), 0)
+        most_held = None if last else room * DIGEST_SIZE
+        if waiting := notices.load_waiting(connection, live, most_held):
+            if room or last:  # Messages are judged again as they leave.
+                notices.withdraw_stale(connection, live)
+                waiting = notices.load_waiting(connection, live, most_held)
             singly, digests, held = ration(waiting, room, last)
             singly += [notices.add_digest(connection, live, each) for each in digests]
             notices.release(connection, singly, self._names)
@@ -117,12 +138,18 @@ class Alerter:
         notice_id = deliveries.take_delivery(connection, channel.name, self._scope.live)
         if notice_id is None:
             return False
+        if channel.name in self._gone:
+            deliveries.give_up(connection, channel.name, self._gone[channel.name])
+            return True
         try:
             if message := load_message(connection, notice_id, self._settings.public_url):
                 channel.send(message)
         except DeliveryError as error:
-            log.warning("The %s channel failed, and will be tried again: %s", channel.name, error)
             vitals.DELIVERIES.labels(channel.name, "failed").inc()
+            if error.gone:
+                self._close(connection, channel, str(error))
+                return True
+            log.warning("The %s channel failed, and will be tried again: %s", channel.name, error)
             deliveries.mark_failed(connection, notice_id, channel.name, str(error))
             if error.retry_after:
                 deliveries.postpone_channel(connection, channel.name, error.retry_after)
@@ -130,3 +157,14 @@ class Alerter:
             vitals.DELIVERIES.labels(channel.name, "delivered").inc()
             deliveries.mark_delivered(connection, notice_id, channel.name)
         return True
+
+    def _close(self, connection: Connection, channel: Channel, cause: str) -> None:
+        """Send nothing more to a channel, and say so on the others."""
+        detail = (
+            f"The {channel.name} channel answered {cause}, so Hearsay drops its messages. "
+            "Set another address, and restart."
+        )
+        log.warning("%s", detail)
+        self._gone[channel.name] = cause
+        deliveries.give_up(connection, channel.name, cause)
+        notices.add_notice(connection, Notice(Kind.SOURCE, self._scope.live[-1], detail=detail))

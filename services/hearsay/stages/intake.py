@@ -5,16 +5,22 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from hearsay.messages import ChangeMessage, DeletionMessage, PostMessage, RepostMessage, encode
-from hearsay.stages.names import Stage
-from hearsay.store import erasure, links
+from hearsay.messages import (
+    AccountMessage,
+    ChangeMessage,
+    DeletionMessage,
+    PostMessage,
+    RepostMessage,
+)
+from hearsay.stages.refusals import dead_letter, find_clashes
+from hearsay.store import accounts, clashes, erasure, links
 from hearsay.store.alerts import note_changes
 from hearsay.store.database import Connection
 from hearsay.store.dead_letters import save_dead_letters
-from hearsay.store.posts import Key, insert_posts, key_of, load_copies, replace_posts
+from hearsay.store.posts import Key, insert_posts, key_of, load_copies, replace_posts, take_posts
 from hearsay.store.reposts import insert_reposts
 from hearsay.store.threads import lock_threads, open_threads
-from hearsay_shared.changes import CONTRADICTION, contradicts, supersedes
+from hearsay_shared.changes import CLASH, CONTRADICTION, contradicts, supersedes
 from hearsay_shared.errors import DeadLetter
 from hearsay_shared.placement import Placement, aliases_of
 from hearsay_shared.posts import Post
@@ -26,17 +32,34 @@ class Intake:
     def __init__(self, connection: Connection, messages: Sequence[ChangeMessage]) -> None:
         self.disturbed: defaultdict[str, set[str]] = defaultdict(set)
         """Threads that changed other than by growing, with the posts that were rewritten."""
+        self.withdrawn: defaultdict[str, set[str]] = defaultdict(set)
+        """By thread, the posts that have left it. Those that are only hidden are not `erased`."""
         self.erased: defaultdict[str, set[str]] = defaultdict(set)
 
         self._connection = connection
+        self._refused: list[DeadLetter] = []
         arrivals = [each for each in messages if isinstance(each, PostMessage)]
-        posts = [each.post for each in arrivals]
         self._reposts = [each.repost for each in messages if isinstance(each, RepostMessage)]
         self._deletions = [each.deletion for each in messages if isinstance(each, DeletionMessage)]
+        statuses = [each.account for each in messages if isinstance(each, AccountMessage)]
+        unkeyed = any(each.post.loose or each.post.edit_ids for each in arrivals)
+        links.lock_links(connection, alone=bool(unkeyed or self._deletions or statuses))
+
+        gone = erasure.forgotten_among(connection, (each.author_id for each in statuses))
+        active = accounts.save_statuses(
+            connection, [s for s in statuses if s.author_id not in gone]
+        )
+        self._closed = [author for author in active if not active[author]]
+        back = [
+            m for author in active if active[author] for m in accounts.unhide(connection, author)
+        ]
+        self.returned = {each.post.id for each in back}
+        """The posts of accounts that are active again."""
+        arrivals = back + arrivals
+
+        posts = [each.post for each in arrivals]
         loose = {key for post in posts if post.loose for key in (post.id, post.thread_id)}
         aliases = aliases_of(posts)
-        links.lock_links(connection, alone=bool(loose or aliases or self._deletions))
-
         self._new_aliases = links.save_aliases(connection, aliases)
         named = [
             *(key for post in posts if post.loose for key in (post.thread_id, post.parent_id)),
@@ -69,22 +92,58 @@ class Intake:
         opening.sort(key=lambda each: (not each.origin.live, not each.origin.may_notify))
         origins = {each.thread_id: each.origin for each in reversed(opening)}
         doomed = links.threads_holding(connection, buried)
-        if others := {*reposted, *doomed, *self._merges}:
+        closing = [key for each in self._closed for key in accounts.shown_posts(connection, each)]
+        if others := {*reposted, *doomed, *self._merges, *(thread for thread, _ in closing)}:
             lock_threads(connection, {*others, *origins})
         changed = open_threads(connection, origins)
 
+        accounts.hide(connection, self._take(closing))
         for waiting, thread_id in self._merges.items():
             links.merge_thread(connection, waiting, thread_id)
             self.disturbed.setdefault(waiting, set())
             self.disturbed.setdefault(thread_id, set())
         for thread_id, post_id in links.apply_aliases(connection, self._new_aliases):
             self.disturbed[thread_id].add(post_id)
-        for thread_id, post_id in erasure.erase_posts(connection, buried):
-            self.disturbed[thread_id].add(post_id)
-            self.erased[thread_id].add(post_id)
+        self._note_gone(erasure.erase_posts(connection, buried), erased=True)
         changed += insert_reposts(connection, reposts)
         note_changes(connection, [*changed, *self._new_aliases.values()])
-        return self._store_posts(arrivals)
+        new = self._store_posts(self._without_strangers(self._without_hidden(arrivals)))
+        if self._refused:
+            save_dead_letters(connection, self._refused)
+        return new
+
+    def _note_gone(self, keys: Iterable[Key], erased: bool) -> None:
+        for thread_id, post_id in keys:
+            self.disturbed[thread_id].add(post_id)
+            self.withdrawn[thread_id].add(post_id)
+            if erased:
+                self.erased[thread_id].add(post_id)
+
+    def _take(self, keys: Sequence[Key], erased: bool = False) -> list[PostMessage]:
+        self._note_gone(keys, erased)
+        return take_posts(self._connection, keys)
+
+    def _without_hidden(self, arrivals: list[PostMessage]) -> list[PostMessage]:
+        """Hide the posts of inactive accounts, and return the others."""
+        hidden = accounts.to_hide_among(self._connection, [each.post for each in arrivals])
+        accounts.hide(self._connection, [each for each in arrivals if each.post.id in hidden])
+        for each in arrivals:
+            if each.post.id in self.returned:
+                self.disturbed[each.thread_id].add(each.post.id)
+        return [each for each in arrivals if each.post.id not in hidden]
+
+    def _without_strangers(self, arrivals: list[PostMessage]) -> list[PostMessage]:
+        """Refuse the posts of an origin that means another thread by the same id."""
+        known, new = find_clashes(self._connection, arrivals)
+        mixed_in = [key for clash in new for key in clashes.save_clash(self._connection, clash)]
+        self._refused += [dead_letter(each, CLASH) for each in self._take(mixed_in, erased=True)]
+        own = []
+        for each in arrivals:
+            if (clash := (each.thread_id, each.origin.name)) in known or clash in new:
+                self._refused.append(dead_letter(each, CLASH))
+            else:
+                own.append(each)
+        return own
 
     def _bury(self) -> set[str]:
         """Give tombstones to what this batch deletes, and to what it brings that was deleted."""
@@ -130,8 +189,7 @@ class Intake:
                     self.disturbed[stored.thread_id].add(stored.id)
         if later:
             replace_posts(self._connection, later)
-        if refused:
-            save_dead_letters(self._connection, list(map(_dead_letter, refused)))
+        self._refused += [dead_letter(each, CONTRADICTION) for each in refused]
         return [message for key, message in best.items() if key in new]
 
 
@@ -140,8 +198,3 @@ def _placed(message: PostMessage, placement: Placement) -> PostMessage:
         return message
     # A replay asks only for the scores of the threads that it knows of.
     return replace(message, post=post, bulk=False)
-
-
-def _dead_letter(message: PostMessage) -> DeadLetter:
-    post_id, payload = message.post.id, encode(replace(message, bulk=False, last=False))
-    return DeadLetter(Stage.AGGREGATOR, f"post {post_id}", CONTRADICTION, payload, post_id)

@@ -4,14 +4,22 @@ import time
 from collections.abc import Mapping, Sequence
 
 from hearsay import vitals
-from hearsay.messages import FeaturesMessage, WindowMessage, encode
+from hearsay.messages import FeaturesMessage, WindowMessage
 from hearsay.stages.names import Stage
-from hearsay.store.alerts import NewAlert, raise_alerts, retract_alerts
+from hearsay.stages.refusals import dead_letter
+from hearsay.store.alerts import Crossing, note_changes, raise_alerts, retract_alerts
 from hearsay.store.database import Connection, Database
 from hearsay.store.dead_letters import save_dead_letters
 from hearsay.store.due import clear_due
 from hearsay.store.models import save_model
-from hearsay.store.scores import Latest, insert_scores, latest_revisions, set_latest
+from hearsay.store.scores import (
+    Finding,
+    Latest,
+    insert_scores,
+    latest_revisions,
+    load_findings,
+    set_latest,
+)
 from hearsay.store.threads import Revisions, lock_threads
 from hearsay_shared.errors import DeadLetter
 from hearsay_shared.scores import FlatScore, ModelInfo
@@ -26,14 +34,16 @@ class Keeper:
         database.run(save_model, model)
 
     def keep(self, requests: Sequence[Request], scores: Sequence[FlatScore]) -> None:
-        """When this returns, the scores and their alerts are committed together."""
+        """Commit the scores and their alerts together, or raise DatabaseDownError in an outage."""
         with vitals.working(Stage.SCORER):
-            self._database.run(self._store, list(zip(requests, scores, strict=True)))
+            unknown = self._database.once(self._store, list(zip(requests, scores, strict=True)))
+        if unknown:
+            self._database.run(save_dead_letters, unknown)
         now = time.time()
         latencies = [max(now - (each.revision.sent_at or now), 0) for each in requests]
         vitals.count(Stage.SCORER, len(requests), latencies)
 
-    def _store(self, connection: Connection, scored: list[Scored]) -> None:
+    def _store(self, connection: Connection, scored: list[Scored]) -> list[DeadLetter]:
         threads = lock_threads(connection, {request.thread_id for request, _ in scored})
         kept, unknown = [], []
         for request, score in scored:
@@ -41,43 +51,57 @@ class Keeper:
             if request.revision.number <= erased_through:
                 continue
             if request.revision.number <= current:
-                kept.append((request, score))
+                kept.append((request.revision, score))
             else:
                 unknown.append(dead_letter(request, "the database has no such thread or revision"))
-        if unknown:
-            save_dead_letters(connection, unknown)
-        scores = [(request.revision, score) for request, score in kept]
-        insert_scores(connection, scores, self._model.version)
-        self._bring_up_to_date(connection, kept, threads)
+        insert_scores(connection, kept, self._model.version)
+        findings = [Finding(r.thread_id, r.number, s.p_rumor, s.language, s.kind) for r, s in kept]
+        findings.sort(key=lambda each: each.revision)
+        stored = latest_revisions(connection, threads)
+        self._set_latest(connection, findings, stored, threads)
+        self._alert(connection, findings, stored)
+        # The alert of a source that was hidden has waited for this score.
+        note_changes(connection, [k for k in threads.keys() - stored if threads[k].erased_through])
+        return unknown
 
-    def _bring_up_to_date(
-        self, connection: Connection, scored: list[Scored], threads: Mapping[str, Revisions]
+    def _set_latest(
+        self,
+        connection: Connection,
+        findings: Sequence[Finding],
+        stored: Mapping[str, int],
+        threads: Mapping[str, Revisions],
     ) -> None:
-        """A revision older than the latest is only history: it replaces and raises nothing."""
-        model, stored = self._model, latest_revisions(connection, threads)
-        newest: dict[str, tuple[int, FlatScore]] = {}
-        alerts: dict[str, NewAlert] = {}
-        for request, score in sorted(scored, key=lambda pair: pair[0].revision.number):
-            key, number = request.thread_id, request.revision.number
-            if number < stored.get(key, 0):
-                continue
-            newest[key] = number, score
-            if key not in alerts and model.alerts_on(score):
-                alerts[key] = NewAlert(key, number, number == stored.get(key))
+        model, newest = self._model, {each.thread_id: each for each in findings}
         rows = [
-            Latest(key, number, model.version, score.p_rumor, model.training.includes(key))
-            for key, (number, score) in newest.items()
+            Latest(key, each.revision, model.version, each.p_rumor, model.training.includes(key))
+            for key, each in newest.items()
+            if each.revision >= stored.get(key, 0)
         ]
         set_latest(connection, rows)
-        raise_alerts(connection, list(alerts.values()), model.version)
-        fallen = [row for row in rows if model.retracts_on(newest[row.thread_id][1])]
-        rescored = [row.thread_id for row in fallen if row.revision == stored.get(row.thread_id)]
-        retract_alerts(connection, [row.thread_id for row in fallen], rescored)
         current = (row for row in rows if row.revision == threads[row.thread_id].current)
         clear_due(connection, [row.thread_id for row in current])
 
+    def _alert(
+        self, connection: Connection, findings: Sequence[Finding], stored: Mapping[str, int]
+    ) -> None:
+        """Raise an alert at a thread's first high score, and retract it at any later low one.
 
-def dead_letter(request: Request, reason: str) -> DeadLetter:
-    location = f"thread {request.thread_id}, revision {request.revision.number}"
-    stage = Stage.FEATURES if isinstance(request, WindowMessage) else Stage.SCORER
-    return DeadLetter(stage, location, reason, encode(request))
+        A score that comes late is judged with the thread's history, so order and batches don't
+        matter.
+        """
+        model = self._model
+        late = {
+            each.thread_id for each in findings if each.revision < stored.get(each.thread_id, 0)
+        }
+        history = load_findings(connection, late, model.version)
+        rises: dict[str, Crossing] = {}
+        falls: dict[str, Crossing] = {}
+        for each in sorted([*findings, *history], key=lambda each: each.revision):
+            key = each.thread_id
+            rescored = each.revision == stored.get(key) and key not in late
+            if model.alerts_on(each):
+                rises.setdefault(key, Crossing(key, each.revision, rescored))
+            elif model.retracts_on(each):
+                falls[key] = Crossing(key, each.revision, rescored)
+        raise_alerts(connection, list(rises.values()), model.version)
+        retract_alerts(connection, list(falls.values()))

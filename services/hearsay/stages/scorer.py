@@ -5,8 +5,10 @@ from collections.abc import Sequence
 
 from hearsay import vitals
 from hearsay.messages import FeaturesMessage
-from hearsay.stages.keeper import Keeper, dead_letter
+from hearsay.stages.keeper import Keeper
 from hearsay.stages.names import Stage
+from hearsay.stages.refusals import dead_letter
+from hearsay.stages.splitter import Splitter
 from hearsay.store.database import Database
 from hearsay.store.dead_letters import save_dead_letters
 from hearsay_model.bundle import Bundle
@@ -22,6 +24,7 @@ class Scorer:
         self._columns = {leg.name: leg.columns for leg in bundle.settings.legs}
         self._predictor = Predictor(bundle, device)
         self._keeper = Keeper(database, bundle.info)
+        self._splitter = Splitter(database, self._score, bundle.version)
 
     def process(self, messages: Sequence[FeaturesMessage]) -> None:
         """When this returns, the scores and their alerts are committed.
@@ -31,9 +34,12 @@ class Scorer:
         ours = [each for each in messages if each.model_version == self._version]
         if skipped := len(messages) - len(ours):
             log.warning("Skipped %d windows whose features were made for another model", skipped)
+        self._splitter.run(ours)
+
+    def _score(self, messages: Sequence[FeaturesMessage]) -> list[None]:
         accepted, windows, refused = [], [], []
         with vitals.working(Stage.SCORER):
-            for message in ours:
+            for message in messages:
                 try:
                     windows.append(message.unpack(self._columns))
                     accepted.append(message)
@@ -44,3 +50,4 @@ class Scorer:
             self._database.run(save_dead_letters, refused)
         if accepted:
             self._keeper.keep(accepted, scores)
+        return []

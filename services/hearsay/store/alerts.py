@@ -8,7 +8,11 @@ from sqlalchemy import Connection, text
 from hearsay.store.database import as_json
 
 _RAISE = text("""
-    WITH raised AS (
+    WITH earlier AS (
+        UPDATE alerts a SET revision = new.revision
+        FROM json_populate_recordset(NULL::alerts, :rows) new
+        WHERE (a.thread_id, a.model_version) = (new.thread_id, :model) AND new.revision < a.revision
+    ), raised AS (
         INSERT INTO alerts (thread_id, revision, model_version, rescored, source_posted_at)
         SELECT thread_id, new.revision, :model, rescored, posted_at
         FROM json_populate_recordset(NULL::alerts, :rows) WITH ORDINALITY AS new
@@ -21,11 +25,19 @@ _RAISE = text("""
 """)
 _RETRACT = text("""
     WITH retracted AS (
-        UPDATE alerts SET status = 'retracted', retracted_at = now(),
-                          rescored = thread_id = ANY(:rescored)
-        WHERE thread_id = ANY(:ids) AND status = 'raised' RETURNING thread_id
+        UPDATE alerts a SET status = 'retracted', retracted_at = now(), rescored = fall.rescored
+        FROM json_populate_recordset(NULL::alerts, :rows) fall
+        WHERE a.thread_id = fall.thread_id AND a.status = 'raised' AND a.revision <= fall.revision
+        RETURNING a.thread_id
     )
     INSERT INTO alert_changes (thread_id) SELECT thread_id FROM retracted
+""")
+_RESTORE = text("""
+    UPDATE alerts a SET source_posted_at = t.posted_at,
+        status = CASE WHEN retracted_at IS NULL THEN 'raised' ELSE 'retracted' END
+    FROM threads t
+    WHERE t.thread_id = a.thread_id AND a.thread_id = ANY(:ids) AND status = 'deleted'
+      AND t.revision > 0
 """)
 _NOTE = text("""
     UPDATE alerts SET rescored = false
@@ -34,24 +46,32 @@ _NOTE = text("""
 """)
 
 
-class NewAlert(NamedTuple):
+class Crossing(NamedTuple):
+    """A score that raises or retracts an alert."""
+
     thread_id: str
     revision: int
     rescored: bool
     """Whether only the model has changed. That is no news, until the thread spreads again."""
 
 
-def raise_alerts(connection: Connection, alerts: Sequence[NewAlert], model_version: str) -> None:
-    """A thread that has ever had an alert gets no second one."""
-    if alerts:
-        rows = as_json([each._asdict() for each in alerts])
+def raise_alerts(connection: Connection, rises: Sequence[Crossing], model_version: str) -> None:
+    """Give each thread its one alert. An alert that it has moves to an earlier revision."""
+    if rises:
+        rows = as_json([each._asdict() for each in rises])
         connection.execute(_RAISE, {"rows": rows, "model": model_version})
 
 
-def retract_alerts(
-    connection: Connection, thread_ids: Collection[str], rescored: Collection[str]
-) -> None:
-    connection.execute(_RETRACT, {"ids": list(thread_ids), "rescored": list(rescored)})
+def retract_alerts(connection: Connection, falls: Sequence[Crossing]) -> None:
+    """Retract the alerts that were raised before these scores."""
+    if falls:
+        connection.execute(_RETRACT, {"rows": as_json([each._asdict() for each in falls])})
+
+
+def restore_alerts(connection: Connection, thread_ids: Collection[str]) -> None:
+    """Bring back the alerts of those of the threads whose source is on show again."""
+    if thread_ids:
+        connection.execute(_RESTORE, {"ids": list(thread_ids)})
 
 
 def note_changes(connection: Connection, thread_ids: Collection[str]) -> None:

@@ -9,58 +9,57 @@ from sqlalchemy import Connection, text
 from hearsay.store.database import as_json
 
 _LOCK = text("SELECT pg_advisory_xact_lock(hashtext('hearsay alerter'))")
-_TAKE_CHANGES = text("""
-    DELETE FROM alert_changes WHERE change_id IN (
-        SELECT change_id FROM alert_changes JOIN threads USING (thread_id)
-        WHERE live = ANY(:live) AND (:notifying OR NOT may_notify) ORDER BY change_id LIMIT :limit
-    )
-    RETURNING thread_id
+_CHANGES = text("""
+    SELECT change_id, thread_id FROM alert_changes JOIN threads USING (thread_id)
+    WHERE live = ANY(:live) AND (:notifying OR NOT may_notify) ORDER BY change_id LIMIT :limit
 """)
+_CLEAR_CHANGES = text("DELETE FROM alert_changes WHERE change_id = ANY(:ids)")
 _CLAIMS_OF = text("""
     SELECT DISTINCT claim_id FROM alerts WHERE thread_id = ANY(:ids) AND claim_id IS NOT NULL
     ORDER BY 1
 """)
+# Anyone can forge a posting time, so a live thread counts from when it alerted.
+_TIME = {True: "raised_at", False: "source_posted_at"}
+_SEEN_AT = f"CASE WHEN t.live THEN {_TIME[True]} ELSE {_TIME[False]} END"
 # A replayed thread that turns up live leaves its claim.
-_UNGROUPED = text("""
-    SELECT thread_id, t.live, source_posted_at
+_UNGROUPED = text(f"""
+    SELECT thread_id, t.live, {_SEEN_AT} AS seen_at
     FROM alerts a JOIN threads t USING (thread_id) LEFT JOIN claim_states c USING (claim_id)
     WHERE thread_id = ANY(:ids) AND source_posted_at IS NOT NULL AND c.live IS DISTINCT FROM t.live
-    ORDER BY t.live, source_posted_at, thread_id
+    ORDER BY t.live, seen_at, source_posted_at, thread_id
 """)
-_NEIGHBORS = text("""
+_NEIGHBORS = """
     SELECT thread_id, claim_id, c.muted OR c.verdict IS NOT NULL AS judged, a.inherited
     FROM alerts a JOIN claim_states c USING (claim_id)
-    WHERE c.live = :live AND source_posted_at BETWEEN :start - :horizon AND :end + :horizon
+    WHERE c.live = :live AND {time} BETWEEN :start - :horizon AND :end + :horizon
+      AND status <> 'deleted'
     ORDER BY (c.muted OR c.verdict IS NOT NULL) AND NOT a.inherited DESC,
-             greatest(source_posted_at - :end, :start - source_posted_at)
+             greatest({time} - :end, :start - {time})
     LIMIT :limit
-""")
-_SOURCES = text("""
-    SELECT a.thread_id, p.text, source_posted_at FROM alerts a, LATERAL (
+"""
+_SOURCES = text(f"""
+    SELECT thread_id, p.text, {_SEEN_AT} FROM alerts a JOIN threads t USING (thread_id), LATERAL (
         SELECT left(text, :length) AS text FROM posts
         WHERE (thread_id, post_id) = (a.thread_id, a.thread_id) LIMIT 1
     ) p
-    WHERE a.thread_id = ANY(:ids) AND source_posted_at IS NOT NULL
+    WHERE thread_id = ANY(:ids) AND source_posted_at IS NOT NULL
 """)
 _OPEN = text("INSERT INTO claim_states (live) VALUES (:live) RETURNING claim_id")
 _ASSIGN = text("""
     UPDATE alerts a SET claim_id = new.claim_id, inherited = new.inherited
     FROM json_populate_recordset(NULL::alerts, :rows) new WHERE a.thread_id = new.thread_id
 """)
-_STATE = text("""
-    SELECT claim_id, live, muted OR coalesce(verdict IN ('true', 'not-rumor'), false),
-           announced_size
-    FROM claim_states WHERE claim_id = :id
+SILENCED = "(muted OR coalesce(verdict IN ('true', 'not-rumor'), false))"
+"""This condition on a row of `claim_states` holds if the claim gets no more messages."""
+_STATE = text(f"""
+    SELECT claim_id, live, {SILENCED}, announced_size FROM claim_states WHERE claim_id = :id
 """)
 _ALERTS = text("""
-    SELECT thread_id, a.status, (SELECT count(*) FROM reposts WHERE original_id = thread_id),
-           s.p_rumor, s.revision, s.model_version,
+    SELECT thread_id, a.status, s.reach, s.p_rumor, s.revision, s.model_version,
            array(SELECT kind FROM notices n
                  WHERE n.thread_id = a.thread_id AND kind IN ('alert', 'retraction'))
-    FROM alerts a JOIN threads t USING (thread_id)
-    JOIN latest_scores USING (thread_id) JOIN scores s USING (thread_id)
+    FROM alerts a JOIN threads t USING (thread_id) JOIN thread_scores s USING (thread_id)
     WHERE a.claim_id = :id AND t.may_notify AND NOT a.rescored
-      AND (s.revision, s.model_version) = (latest_scores.revision, latest_scores.model_version)
     ORDER BY a.alert_id
 """)
 _NOTIFYING = text("""
@@ -73,7 +72,7 @@ _ANNOUNCE = text("UPDATE claim_states SET announced_size = :size WHERE claim_id 
 class Ungrouped(NamedTuple):
     thread_id: str
     live: bool
-    posted_at: datetime
+    seen_at: datetime
 
 
 class Membership(NamedTuple):
@@ -108,9 +107,16 @@ def lock_claims(connection: Connection) -> None:
     connection.execute(_LOCK)
 
 
-def take_changes(connection: Connection, live: list[bool], notifying: bool, limit: int) -> set[str]:
+def load_changes(
+    connection: Connection, live: list[bool], notifying: bool, limit: int
+) -> dict[int, str]:
+    """Return the oldest changes of alerts, each with its thread."""
     values = {"live": live, "notifying": notifying, "limit": limit}
-    return set(connection.scalars(_TAKE_CHANGES, values))
+    return {row.change_id: row.thread_id for row in connection.execute(_CHANGES, values)}
+
+
+def clear_changes(connection: Connection, change_ids: Collection[int]) -> None:
+    connection.execute(_CLEAR_CHANGES, {"ids": list(change_ids)})
 
 
 def claims_of(connection: Connection, thread_ids: Collection[str]) -> list[int]:
@@ -130,8 +136,9 @@ def load_neighbors(
     connection: Connection, new: Sequence[Ungrouped], horizon: timedelta, limit: int
 ) -> list[Membership]:
     """The grouped alerts near these in time: those that a person judged, and then the nearest."""
-    span = {"start": new[0].posted_at, "end": new[-1].posted_at, "horizon": horizon}
-    rows = connection.execute(_NEIGHBORS, {"live": new[0].live, "limit": limit, **span})
+    span = {"start": new[0].seen_at, "end": new[-1].seen_at, "horizon": horizon}
+    query = text(_NEIGHBORS.format(time=_TIME[new[0].live]))
+    rows = connection.execute(query, {"live": new[0].live, "limit": limit, **span})
     return [Membership(*row) for row in rows]
 
 

@@ -10,17 +10,24 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_
 
 from hearsay.outages import until_it_works
 from hearsay.settings import Settings
-from hearsay.store.embedded.server import DATABASE, USER, EmbeddedServer
+from hearsay.store.embedded.server import DATABASE, QUIET_LOG, USER, EmbeddedServer
 from hearsay.store.schema import migrate
+from hearsay.store.tls import TLS_ADVICE, with_verified_tls
 from hearsay_shared.errors import HearsayError, first_line
 
 __all__ = ["Connection", "Database", "DatabaseDownError", "as_json", "open_database"]
 
 _DRIVER = "postgresql+psycopg2"
 _OUR_FAULTS = (ProgramLimitExceeded,)
+_REFUSALS = (InsufficientPrivilege, ReadOnlySqlTransaction)
 # Compiling takes longer than the queries on the explanation views. The timeout frees the locks of
 # a process that froze in a transaction.
 _SESSION = "SET jit = off; SET idle_in_transaction_session_timeout = '15s'"
+# A failed statement holds posts, so it stays out of the server's log wherever we have the right.
+_QUIET = """
+    SELECT set_config(key, value, false) FROM json_each_text(%s)
+    WHERE has_parameter_privilege(key, 'SET')
+"""
 # So that a server that vanishes without a word is given up in half a minute.
 _KEEPALIVE = {"keepalives_idle": "10", "keepalives_interval": "5", "tcp_user_timeout": "30000"}
 
@@ -29,7 +36,25 @@ T = TypeVar("T")
 
 
 class DatabaseDownError(Exception):
-    pass
+    """Postgres did not do the work, for a reason that can pass."""
+
+
+@contextmanager
+def noticing_outages() -> Iterator[None]:
+    """Turn the errors that waiting can mend into DatabaseDownError."""
+    try:
+        yield
+    except exc.DBAPIError as error:
+        passing = isinstance(error, exc.OperationalError | exc.InterfaceError)
+        if error.connection_invalidated or (passing and not isinstance(error.orig, _OUR_FAULTS)):
+            raise DatabaseDownError(first_line(error)) from error
+        raise
+
+
+def is_misconfiguration(error: Exception) -> bool:
+    """Say whether it is a missing table, right or the like, which no record can be blamed for."""
+    refused = isinstance(getattr(error, "orig", None), _REFUSALS)
+    return refused or isinstance(error, exc.ProgrammingError)
 
 
 class Database:
@@ -49,16 +74,8 @@ class Database:
         self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Like `run`, for someone who is waiting: an outage raises DatabaseDownError."""
-        try:
-            with self.engine.begin() as connection:
-                return work(connection, *args, **kwargs)
-        except exc.DBAPIError as error:
-            passing = isinstance(error, exc.OperationalError | exc.InterfaceError)
-            if error.connection_invalidated or (
-                passing and not isinstance(error.orig, _OUR_FAULTS)
-            ):
-                raise DatabaseDownError(first_line(error)) from error
-            raise
+        with noticing_outages(), self.engine.begin() as connection:
+            return work(connection, *args, **kwargs)
 
     def run(
         self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
@@ -93,7 +110,9 @@ def open_database(settings: Settings) -> Iterator[Database]:
         try:
             connection = engine.connect()
         except exc.DBAPIError as error:
-            raise HearsayError(f"cannot reach the database: {first_line(error)}") from None
+            cause = first_line(error)
+            advice = f" ({TLS_ADVICE})" if "SSL" in cause or "certificate" in cause else ""
+            raise HearsayError(f"cannot reach the database: {cause}{advice}") from None
         try:
             with connection, connection.begin():
                 migrate(connection)
@@ -102,7 +121,7 @@ def open_database(settings: Settings) -> Iterator[Database]:
         try:
             yield Database(engine, url, embedded)
         except exc.DBAPIError as error:
-            if isinstance(error.orig, InsufficientPrivilege | ReadOnlySqlTransaction):
+            if isinstance(error.orig, _REFUSALS):
                 raise HearsayError(f"the database refused: {first_line(error)}") from None
             raise
 
@@ -124,7 +143,7 @@ def _parse_url(text: str) -> URL:
     if "@" in f"{url.host}{url.database}":
         raise HearsayError(f"{expected}, with any @ in the password written as %40")
     # SQLAlchemy would pick psycopg 3 for a plain postgresql://.
-    return url.set(drivername=_DRIVER)
+    return with_verified_tls(url.set(drivername=_DRIVER))
 
 
 def _create_engine(url: URL) -> Engine:
@@ -136,5 +155,6 @@ def _create_engine(url: URL) -> Engine:
     def set_up(connection: Any, _record: Any) -> None:
         with connection, connection.cursor() as cursor:
             cursor.execute(_SESSION)
+            cursor.execute(_QUIET, [as_json(QUIET_LOG)])
 
     return engine

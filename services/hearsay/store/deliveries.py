@@ -2,23 +2,30 @@
 
 from sqlalchemy import Connection, text
 
-# The transaction stays open while the channel answers.
+from hearsay.store.queries import Result
+from hearsay_shared.errors import HearsayError
+from hearsay_shared.posts import storable
+
+# The transaction stays open while the channel connects, takes the message and answers.
 _LOCK = text("""
     SELECT pg_try_advisory_xact_lock(hashtext('hearsay channel'), hashtext(:channel)),
-           set_config('idle_in_transaction_session_timeout', '40s', true)
+           set_config('idle_in_transaction_session_timeout', '70s', true)
 """)
+_WAITS = "delivered_at IS NULL AND channel = :channel"
 # A retraction must not overtake its alert, but one refused message must not hold up the rest.
-_NEXT = text("""
-    WITH waiting AS (
-        SELECT notice_id, next_attempt_at, kind, claim_id, created_at
-        FROM deliveries JOIN notices USING (notice_id)
-        WHERE delivered_at IS NULL AND channel = :channel AND live = ANY(:live)
-    )
-    SELECT notice_id FROM waiting w
-    WHERE next_attempt_at <= clock_timestamp() AND NOT EXISTS (
-        SELECT FROM waiting earlier WHERE earlier.notice_id < w.notice_id AND (
-            earlier.claim_id = w.claim_id OR (earlier.kind = w.kind AND w.kind = 'source')
-        )
+# The subqueries have a LIMIT, which keeps the planner from joining the outbox with itself.
+_NEXT = text(f"""
+    SELECT notice_id FROM deliveries JOIN notices n USING (notice_id)
+    WHERE {_WAITS} AND live = ANY(:live) AND next_attempt_at <= statement_timestamp()
+    AND notice_id <= coalesce(
+        CASE WHEN kind = 'source' THEN (
+            SELECT notice_id FROM deliveries JOIN notices USING (notice_id)
+            WHERE {_WAITS} AND live = ANY(:live) AND kind = 'source' ORDER BY 1 LIMIT 1
+        ) ELSE (
+            SELECT min(notice_id) FROM notices same WHERE claim_id = n.claim_id
+            AND (SELECT true FROM deliveries WHERE notice_id = same.notice_id AND {_WAITS} LIMIT 1)
+        ) END,
+        notice_id
     )
     ORDER BY next_attempt_at, notice_id LIMIT 1
 """)
@@ -40,8 +47,25 @@ _POSTPONE = text("""
     WHERE delivered_at IS NULL AND channel = :channel
 """)
 _UNDELIVERED = text("""
-    SELECT count(DISTINCT notice_id) FROM deliveries JOIN notices USING (notice_id)
+    SELECT count(DISTINCT notice_id), coalesce(bool_or(attempts > 0), false)
+    FROM deliveries JOIN notices USING (notice_id)
     WHERE delivered_at IS NULL AND channel = ANY(:channels) AND live = ANY(:live)
+""")
+_GIVING_UP = "UPDATE deliveries SET given_up = true, delivered_at = now(), last_error = :cause"
+_GIVE_UP = text(f"{_GIVING_UP} WHERE {_WAITS}")
+_GIVE_UP_OTHERS = text(f"""
+    {_GIVING_UP} FROM notices n
+    WHERE n.notice_id = deliveries.notice_id AND delivered_at IS NULL
+      AND channel <> ALL(:channels) AND released_at < now() - interval '1 day'
+""")
+_CHANNELS = text("""
+    SELECT channel, count(*) FILTER (WHERE delivered_at IS NULL) AS waiting,
+           count(*) FILTER (WHERE given_up) AS given_up,
+           count(*) FILTER (WHERE delivered_at IS NOT NULL AND NOT given_up) AS delivered,
+           (array_agg(last_error ORDER BY notice_id DESC)
+               FILTER (WHERE last_error IS NOT NULL AND (given_up OR delivered_at IS NULL)))[1]
+               AS last_error
+    FROM deliveries GROUP BY 1 ORDER BY 1
 """)
 
 
@@ -65,5 +89,34 @@ def postpone_channel(connection: Connection, channel: str, seconds: float) -> No
     connection.execute(_POSTPONE, {"channel": channel, "seconds": seconds})
 
 
-def count_undelivered(connection: Connection, channels: list[str], live: list[bool]) -> int:
-    return int(connection.execute(_UNDELIVERED, {"channels": channels, "live": live}).scalar_one())
+def count_undelivered(
+    connection: Connection, channels: list[str], live: list[bool]
+) -> tuple[int, bool]:
+    """Return how many messages wait, and whether an attempt at any of them has failed."""
+    count, failed = connection.execute(_UNDELIVERED, {"channels": channels, "live": live}).one()
+    return count, failed
+
+
+def give_up(connection: Connection, channel: str, cause: str) -> int:
+    """Stop trying the messages that wait for a channel, and count them."""
+    return connection.execute(_GIVE_UP, {"channel": channel, "cause": cause}).rowcount
+
+
+def give_up_others(connection: Connection, channels: list[str]) -> int:
+    """Give up the messages that have waited a day for any other channel, and count them.
+
+    The day keeps a start with a setting missing from costing any message.
+    """
+    values = {"channels": channels, "cause": "the channel was removed"}
+    return connection.execute(_GIVE_UP_OTHERS, values).rowcount
+
+
+def drop_channel(connection: Connection, channel: str) -> int:
+    """Give up a channel's messages at a person's word, and count them."""
+    if channel not in (row[0] for row in list_channels(connection).rows):
+        raise HearsayError(f"there is no channel {storable(channel)}; `hearsay outbox` lists them")
+    return give_up(connection, channel, "a person dropped it")
+
+
+def list_channels(connection: Connection) -> Result:
+    return Result.of(connection.execute(_CHANNELS))

@@ -1,10 +1,13 @@
 """Rows of `due_threads`: each thread that awaits a score, and when a sweep should send it."""
 
 from collections.abc import Collection, Mapping
+from contextlib import AbstractContextManager
 
 from sqlalchemy import Connection, text
 
-from hearsay.store.database import as_json
+from hearsay.messages import Revision
+from hearsay.store.database import Database, as_json
+from hearsay.store.locks import holding, is_free
 from hearsay.store.threads import lock_threads
 
 # A thread that keeps growing keeps its earliest deadline, or it would never be sent.
@@ -24,7 +27,16 @@ _TAKE = text("""
     RETURNING thread_id
 """)
 _CLEAR = text("DELETE FROM due_threads WHERE thread_id = ANY(:ids)")
-_ALL = text("SELECT thread_id FROM due_threads")
+_ALL = text(
+    "SELECT thread_id FROM due_threads WHERE :bulk OR send_at <= now() + interval '1 minute'"
+)
+_REPLAY_LOCK = "any full-speed replay"
+_GIVE_UP = text("""
+    INSERT INTO unscorable AS old VALUES (:id, :revision, :model_version)
+    ON CONFLICT (thread_id) DO UPDATE
+    SET revision = greatest(old.revision, excluded.revision), model_version = :model_version
+""")
+_TRY_AGAIN = text("DELETE FROM unscorable WHERE thread_id = :id")
 _REVISIONS = text("""
     SELECT thread_id, revision FROM threads WHERE thread_id = ANY(:ids)
     UNION
@@ -42,6 +54,10 @@ _BEHIND = text("""
     JOIN threads t ON thread_id = wanted.key LEFT JOIN latest_scores s USING (thread_id)
     WHERE t.revision > 0
       AND (s.revision >= wanted.value::integer AND s.model_version = :model_version) IS NOT TRUE
+      AND NOT EXISTS (
+          SELECT FROM unscorable u WHERE u.thread_id = t.thread_id
+          AND u.revision >= wanted.value::integer AND u.model_version = :model_version
+      )
 """)
 
 
@@ -59,9 +75,29 @@ def take_due(connection: Connection, limit: int, resend_after: float) -> list[st
     return list(connection.scalars(_TAKE, {"limit": limit, "resend_after": resend_after}))
 
 
+def replaying(database: Database) -> AbstractContextManager[None]:
+    """Keep other commands from scoring a full-speed replay's threads halfway, off the schedule."""
+    return holding(database, _REPLAY_LOCK)
+
+
 def hasten_all(connection: Connection) -> None:
-    """Have the next sweep send every due thread."""
-    _hasten(connection, connection.scalars(_ALL).all())
+    """Have the next sweep send every due thread, except those of a replay that still runs."""
+    _hasten(connection, connection.scalars(_ALL, {"bulk": is_free(connection, _REPLAY_LOCK)}).all())
+
+
+def give_up(connection: Connection, revision: Revision, model_version: str) -> None:
+    """Stop sending and awaiting a revision on which the model fails."""
+    key = revision.thread_id
+    locked = lock_threads(connection, [key]).get(key)
+    if locked and revision.number <= locked.current:
+        values = {"id": key, "revision": revision.number, "model_version": model_version}
+        connection.execute(_GIVE_UP, values)
+        clear_due(connection, [key] if revision.number == locked.current else [])
+
+
+def try_again(connection: Connection, thread_id: str) -> None:
+    """Undo `give_up`."""
+    connection.execute(_TRY_AGAIN, {"id": thread_id})
 
 
 def current_revisions(connection: Connection, thread_ids: Collection[str]) -> dict[str, int]:

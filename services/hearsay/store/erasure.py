@@ -6,11 +6,9 @@ from collections.abc import Collection, Iterable, Mapping
 from sqlalchemy import Connection, text
 
 from hearsay.store.database import as_json
+from hearsay.store.letter_keys import blank_letters
 from hearsay.store.posts import Key
 from hearsay_shared.changes import Deletion
-
-# A shorter id can turn up in any record by chance.
-_SHORTEST_TELLING_ID = 10
 
 _SAVE_TOMBSTONES = text("""
     INSERT INTO tombstones
@@ -21,48 +19,52 @@ _SAVE_TOMBSTONES = text("""
 """)
 _TOMBSTONES = text("SELECT post_id FROM tombstones WHERE post_id = ANY(:ids)")
 _FORGOTTEN = text("SELECT digest FROM forgotten_authors WHERE digest = ANY(:digests)")
-_FORGET = text("INSERT INTO forgotten_authors SELECT unnest(:digests) ON CONFLICT DO NOTHING")
-_ACCOUNTS = text("""
-    SELECT DISTINCT author_id FROM posts
+_FORGET = text("""
+    INSERT INTO forgotten_authors SELECT unnest(:digests) ON CONFLICT DO NOTHING;
+    DELETE FROM account_states WHERE author_id = ANY(:names)
+""")
+_POSTS = """(
+    SELECT post_id, author_id, author FROM posts
+    UNION ALL SELECT post_id, author_id, author FROM hidden_posts
+) posts"""
+_ACCOUNTS = text(f"""
+    SELECT DISTINCT author_id FROM {_POSTS}
     WHERE lower(author) = lower(:name) AND author_id IS NOT NULL
 """)
-_WRITTEN_BY = text("""
-    SELECT post_id FROM posts WHERE author_id = ANY(:ids)
+_WRITTEN_BY = text(f"""
+    SELECT post_id FROM {_POSTS} WHERE author_id = ANY(:ids)
     UNION SELECT repost_id FROM reposts WHERE author_id = ANY(:ids)
 """)
-_SIGNED_BY = text("SELECT post_id FROM posts WHERE lower(author) = lower(:name)")
-_COUNT = text("""
+_SIGNED_BY = text(f"SELECT post_id FROM {_POSTS} WHERE lower(author) = lower(:name)")
+_COUNT = text(f"""
     SELECT count(*) FROM (
-        SELECT post_id FROM posts
+        SELECT post_id FROM {_POSTS}
         WHERE post_id = coalesce((SELECT post_id FROM post_aliases WHERE alias = :id), :id)
         UNION SELECT repost_id FROM reposts WHERE repost_id = :id
     ) named
 """)
 _DELETE = text("""
-    WITH gone AS (DELETE FROM reposts WHERE repost_id = ANY(:ids))
-    DELETE FROM posts WHERE post_id = ANY(:ids) RETURNING thread_id, post_id
+    WITH reposted AS (DELETE FROM reposts WHERE repost_id = ANY(:ids)),
+    shown AS (DELETE FROM posts WHERE post_id = ANY(:ids) RETURNING thread_id, post_id),
+    hidden AS (DELETE FROM hidden_posts WHERE post_id = ANY(:ids) RETURNING thread_id, post_id)
+    TABLE shown UNION TABLE hidden
 """)
 _VERSIONS = text("SELECT alias FROM post_aliases WHERE post_id = ANY(:ids)")
-_BLANK_DEAD_LETTERS = text(r"""
-    UPDATE dead_letters SET payload = ''
-    WHERE payload <> '' AND (post_id = ANY(:ids) OR EXISTS (
-        SELECT FROM regexp_split_to_table(lower(payload), '[^\w:/.-]+') word
-        WHERE word IN (SELECT lower(unnest(CAST(:words AS text[]))))
-    ))
+_REFUSE_WINDOWS = text(
+    "UPDATE threads SET erased_through = greatest(erased_through, :through) WHERE thread_id = :id"
+)
+_WITHDRAW_SOURCE = text("""
+    DELETE FROM due_threads WHERE thread_id = :id;
+    DELETE FROM latest_scores WHERE thread_id = :id;
+    UPDATE alerts SET status = 'deleted', source_posted_at = NULL WHERE thread_id = :id;
+    INSERT INTO alert_changes (thread_id) SELECT thread_id FROM alerts WHERE thread_id = :id
 """)
+_ERASE_SOURCE = text("DELETE FROM scores WHERE thread_id = :id")
 # With few replies, their mean gives a profile away.
 _ERASE_REPLIES = text("""
-    UPDATE threads SET erased_through = greatest(erased_through, :through) WHERE thread_id = :id;
     UPDATE scores
     SET feature_reply_means = array_fill(NULL::real, ARRAY[cardinality(feature_reply_means)])
     WHERE thread_id = :id AND post_ids && :post_ids
-""")
-_ERASE_SOURCE = text("""
-    DELETE FROM due_threads WHERE thread_id = :id;
-    DELETE FROM latest_scores WHERE thread_id = :id;
-    DELETE FROM scores WHERE thread_id = :id;
-    UPDATE alerts SET status = 'deleted', source_posted_at = NULL WHERE thread_id = :id;
-    INSERT INTO alert_changes (thread_id) SELECT thread_id FROM alerts WHERE thread_id = :id
 """)
 
 
@@ -79,6 +81,8 @@ def tombstones_among(connection: Connection, post_ids: Collection[str]) -> list[
 def forgotten_among(connection: Connection, names: Iterable[str]) -> set[str]:
     """Those of the authors' ids and handles whose posts are refused."""
     digests = {name: _digest(name) for name in set(names)}
+    if not digests:
+        return set()
     found = set(connection.scalars(_FORGOTTEN, {"digests": list(digests.values())}))
     return {name for name, digest in digests.items() if digest in found}
 
@@ -102,9 +106,8 @@ def count_named(connection: Connection, deletion: Deletion) -> int:
 def forget_author(connection: Connection, name: str) -> set[str]:
     """Refuse the author's posts from now on, and give the ids of those that are stored."""
     ids, names = written_by(connection, name)
-    connection.execute(_FORGET, {"digests": sorted(map(_digest, names))})
-    words = [each for each in names if len(each) >= _SHORTEST_TELLING_ID or not each.isdecimal()]
-    connection.execute(_BLANK_DEAD_LETTERS, {"ids": list(ids), "words": words})
+    connection.execute(_FORGET, {"digests": sorted(map(_digest, names)), "names": names})
+    blank_letters(connection, authors=names)
     return ids
 
 
@@ -112,25 +115,28 @@ def erase_posts(connection: Connection, post_ids: Collection[str]) -> list[Key]:
     """Delete posts and reposts, and blank the dead letters that name them."""
     if not (ids := list(post_ids)):
         return []
-    versions = [*ids, *connection.scalars(_VERSIONS, {"ids": ids})]
-    words = [each for each in versions if len(each) >= _SHORTEST_TELLING_ID]
-    connection.execute(_BLANK_DEAD_LETTERS, {"ids": versions, "words": words})
+    blank_letters(connection, [*ids, *connection.scalars(_VERSIONS, {"ids": ids})])
     return [
         (thread_id, post_id) for thread_id, post_id in connection.execute(_DELETE, {"ids": ids})
     ]
 
 
-def erase_from_scores(
+def withdraw_posts(
     connection: Connection, thread_id: str, post_ids: Collection[str], through: int
 ) -> None:
-    """Remove the posts' values from a locked thread's scores, and refuse windows in flight.
+    """Refuse a locked thread's windows up to a revision, since posts have left the thread.
 
-    Without its source a thread has no score at all.
+    Without its source, a thread has no latest score and no standing alert.
     """
-    values = {"id": thread_id, "post_ids": list(post_ids), "through": through}
+    connection.execute(_REFUSE_WINDOWS, {"id": thread_id, "through": through})
     if thread_id in post_ids:
-        connection.execute(_ERASE_SOURCE, values)
-    connection.execute(_ERASE_REPLIES, values)
+        connection.execute(_WITHDRAW_SOURCE, {"id": thread_id})
+
+
+def erase_from_scores(connection: Connection, thread_id: str, post_ids: Collection[str]) -> None:
+    """Remove withdrawn posts' values from a locked thread's scores. A source takes them all."""
+    statement = _ERASE_SOURCE if thread_id in post_ids else _ERASE_REPLIES
+    connection.execute(statement, {"id": thread_id, "post_ids": list(post_ids)})
 
 
 def _digest(name: str) -> str:

@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import replace
 from sqlalchemy import Connection, Row, text
 
+from hearsay.store.accounts import is_hidden
 from hearsay.store.links import load_aliases
 from hearsay.store.models import load_model
 from hearsay.store.posts import load_posts
@@ -106,6 +107,8 @@ def _score(row: Row[*tuple[Any, ...]], model: ModelInfo, source: Post) -> Score:
 def _why_unscored(connection: Connection, thread_id: str) -> str:
     if connection.scalar(_DELETED, {"id": thread_id}):
         return f"post {thread_id} was deleted, and Hearsay has forgotten it"
+    if is_hidden(connection, thread_id):
+        return f"post {thread_id} is hidden while its account is deactivated or suspended"
     revision = connection.scalar(_REVISION, {"id": thread_id})
     if revision == 0:
         return f"thread {thread_id} has no score: its source post has not arrived"

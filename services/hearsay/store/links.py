@@ -29,7 +29,10 @@ _HOMES = text("""
     WHERE post_id = ANY(:ids) AND thread_id IS NOT NULL
     ORDER BY 3, 2
 """)
-_HOLDING = text("SELECT DISTINCT thread_id FROM posts WHERE post_id = ANY(:ids)")
+_HOLDING = text("""
+    SELECT thread_id FROM posts WHERE post_id = ANY(:ids)
+    UNION SELECT thread_id FROM hidden_posts WHERE post_id = ANY(:ids)
+""")
 _WAITING = text("""
     SELECT thread_id FROM threads t WHERE thread_id = ANY(:ids) AND revision = 0
     AND EXISTS (SELECT FROM posts p WHERE p.thread_id = t.thread_id AND loose)

@@ -8,6 +8,7 @@ from uuid import UUID
 
 from sqlalchemy import Connection, text
 
+from hearsay.store.claims import SILENCED
 from hearsay.store.database import as_json
 
 
@@ -45,7 +46,7 @@ class Outgoing(NamedTuple):
     created_at: datetime
     notice: Notice
     parts: list[Notice]
-    """A digest's notices, or else the one notice."""
+    """A digest's notices, or else the one notice, without those whose claim is silenced now."""
 
 
 _FIELDS = ", ".join(Notice._fields)
@@ -54,8 +55,32 @@ _ADD = text(f"""
     SELECT {_FIELDS} FROM json_populate_record(NULL::notices, :row) RETURNING notice_id
 """)
 _WAITING = text("""
-    SELECT notice_id, kind, state = 'held' FROM notices
-    WHERE state IN ('new', 'held') AND live = :live ORDER BY notice_id
+    (SELECT notice_id, kind, true FROM notices WHERE state = 'held' AND live = :live
+     ORDER BY notice_id LIMIT :held)
+    UNION ALL SELECT notice_id, kind, false FROM notices WHERE state = 'new' AND live = :live
+    ORDER BY 1
+""")
+# A person who judged a claim after its message was made knows of the claim. In the other cases
+# the announcement is taken back too, so that the claim is announced if it is news again.
+_WITHDRAW = text(f"""
+    WITH stale AS (
+        SELECT notice_id, n.kind, n.thread_id, a.claim_id,
+               {SILENCED} OR status <> 'raised' AS untold
+        FROM notices n JOIN alerts a USING (thread_id)
+        JOIN claim_states c ON c.claim_id = a.claim_id
+        WHERE state IN ('new', 'held') AND n.live = :live AND (
+            {SILENCED} OR status = 'deleted'
+            OR (n.kind <> 'retraction' AND (status = 'retracted' OR judged_at > created_at))
+        )
+    ), announcements AS (SELECT * FROM stale WHERE kind = 'alert' AND untold),
+    withdrawn AS (
+        DELETE FROM notices WHERE notice_id IN (SELECT notice_id FROM stale)
+        OR (state IN ('new', 'held') AND thread_id IN (SELECT thread_id FROM announcements))
+    ), unannounced AS (
+        UPDATE claim_states SET announced_size = NULL
+        WHERE claim_id IN (SELECT claim_id FROM announcements)
+    )
+    INSERT INTO alert_changes (thread_id) SELECT thread_id FROM announcements
 """)
 _SPENT = text("""
     SELECT count(*) FROM notices
@@ -71,7 +96,11 @@ _RELEASE = text("""
     SELECT notice_id, channel FROM unnest(:ids) notice_id, unnest(:channels) channel
 """)
 _LOAD = text(f"""
-    SELECT message_id, created_at, {_FIELDS} FROM notices WHERE :id IN (notice_id, digest_id)
+    SELECT message_id, created_at, {_FIELDS}, EXISTS (
+        SELECT FROM alerts a JOIN claim_states USING (claim_id)
+        WHERE a.thread_id = notices.thread_id AND {SILENCED}
+    ) AS silenced
+    FROM notices WHERE :id IN (notice_id, digest_id)
     ORDER BY notice_id <> :id, notice_id
 """)
 
@@ -80,8 +109,14 @@ def add_notice(connection: Connection, notice: Notice) -> int:
     return int(connection.execute(_ADD, {"row": as_json(notice._asdict())}).scalar_one())
 
 
-def load_waiting(connection: Connection, live: bool) -> list[Waiting]:
-    return [Waiting(*row) for row in connection.execute(_WAITING, {"live": live})]
+def load_waiting(connection: Connection, live: bool, held: int | None) -> list[Waiting]:
+    """Return the new notices, and as many held ones as asked for, or all of them for None."""
+    return [Waiting(*row) for row in connection.execute(_WAITING, {"live": live, "held": held})]
+
+
+def withdraw_stale(connection: Connection, live: bool) -> None:
+    """Drop the waiting notices that a mute, a verdict, a retraction or a deletion has overtaken."""
+    connection.execute(_WITHDRAW, {"live": live})
 
 
 def spent_this_hour(connection: Connection, live: bool) -> int:
@@ -106,5 +141,5 @@ def release(connection: Connection, notice_ids: Collection[int], channels: Seque
 
 def load_outgoing(connection: Connection, notice_id: int) -> Outgoing:
     first, *parts = connection.execute(_LOAD, {"id": notice_id})
-    notices = [Notice(*row[2:]) for row in parts or [first]]
-    return Outgoing(first.message_id, first.created_at, Notice(*first[2:]), notices)
+    notices = [Notice(*row[2:-1]) for row in parts or [first] if not row.silenced]
+    return Outgoing(first.message_id, first.created_at, Notice(*first[2:-1]), notices)

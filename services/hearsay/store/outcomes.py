@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, text
 
 _OUTCOMES = text("""
-    SELECT s.thread_id, s.event, s.post_count, s.p_rumor, s.language, source.text,
+    SELECT s.thread_id, s.event, s.post_count, s.p_rumor, s.language, left(source.text, 1000),
            alerts.alert_id IS NOT NULL, labels.is_rumor, alerts.claim_id, s.kind
     FROM thread_scores s
     JOIN posts source ON (source.thread_id, source.post_id) = (s.thread_id, s.thread_id)

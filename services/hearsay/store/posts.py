@@ -4,16 +4,21 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+from msgspec.structs import replace
 from sqlalchemy import Connection, text
 
+from hearsay.messages import Origin, PostMessage
 from hearsay.store.database import as_json
 from hearsay_shared.posts import Author, Post
+from hearsay_shared.threads import CHARACTERS_READ
 
 COLUMNS = """
     post_id, thread_id, text, posted_at, parent_id, author_id, author, author_followers,
     author_friends, author_favorites, author_created_at, author_verified, author_has_location,
     edited_at, url
 """
+WINDOW_COLUMNS = COLUMNS.replace(" text,", f" left(text, {CHARACTERS_READ}) AS text,")
+"""These are COLUMNS with only as much text as the model reads."""
 _INSERT = text("""
     INSERT INTO posts SELECT * FROM json_populate_recordset(NULL::posts, :rows)
     ON CONFLICT DO NOTHING
@@ -26,6 +31,11 @@ _REPLACE = text(f"""
 """)
 _LOAD = text(f"SELECT {COLUMNS} FROM posts WHERE thread_id = :thread_id AND post_id = ANY(:ids)")
 _COPIES = text(f"SELECT {COLUMNS}, origin FROM posts WHERE post_id = ANY(:ids)")
+_STORED = text("SELECT post_id FROM posts WHERE post_id = ANY(:ids)")
+_TAKE = text(f"""
+    DELETE FROM posts WHERE (thread_id, post_id) IN (SELECT * FROM unnest(:threads, :ids))
+    RETURNING {COLUMNS}, loose, origin
+""")
 
 Key = tuple[str, str]
 """A thread's id and a post's id."""
@@ -54,6 +64,21 @@ def load_copies(connection: Connection, post_ids: Iterable[str]) -> list[tuple[P
     """The stored posts with these ids, in whichever thread, each with its origin."""
     rows = connection.execute(_COPIES, {"ids": list(post_ids)})
     return [(post_of(row[:-1]), row.origin) for row in rows]
+
+
+def stored_among(connection: Connection, post_ids: Iterable[str]) -> set[str]:
+    return set(connection.scalars(_STORED, {"ids": list(post_ids)}))
+
+
+def take_posts(connection: Connection, keys: Sequence[Key]) -> list[PostMessage]:
+    """Remove posts from their locked threads, and return the messages that would restore them."""
+    if not keys:
+        return []
+    threads, ids = map(list, zip(*keys, strict=True))
+    return [
+        PostMessage(post=replace(post_of(row[:-2]), loose=row.loose), origin=Origin(row.origin))
+        for row in connection.execute(_TAKE, {"threads": threads, "ids": ids})
+    ]
 
 
 def post_of(row: Sequence[Any]) -> Post:

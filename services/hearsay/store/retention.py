@@ -34,11 +34,11 @@ _COUNT = text(f"""
            (SELECT count(*) FROM dead_letters WHERE failed_at < :before) AS dead_letters
     FROM expired
 """)
-_SOME = text(f"{_EXPIRED} LIMIT {_AT_ONCE}")
+_SOME = text(f"{_EXPIRED} AND thread_id > :after ORDER BY thread_id LIMIT {_AT_ONCE}")
 # Each table before those that it refers to.
 _BY_THREAD = (
     *("alert_changes", "alerts", "latest_scores", "scores", "labels"),
-    *("notices", "x_followed", "posts", "threads"),
+    *("notices", "x_followed", "id_clashes", "unscorable", "posts", "threads"),
 )
 _EACH_TABLE = "; ".join(f"DELETE FROM {each} WHERE thread_id = ANY(:ids)" for each in _BY_THREAD)
 _DELETE = text(f"""
@@ -50,6 +50,10 @@ _DELETE = text(f"""
 """)
 _THE_REST = text(f"""
     DELETE FROM dead_letters WHERE failed_at < :before;
+    DELETE FROM dead_letter_keys k
+    WHERE NOT EXISTS (SELECT FROM dead_letters WHERE digest = k.digest);
+    DELETE FROM hidden_posts h
+    WHERE hidden_at < :before AND NOT EXISTS (SELECT FROM threads WHERE thread_id = h.thread_id);
     DELETE FROM reposts
     WHERE arrived_at < :before AND NOT EXISTS (SELECT FROM posts WHERE post_id = original_id);
     DELETE FROM claim_states c WHERE verdict IS NULL AND NOT muted
@@ -67,13 +71,16 @@ def count_expired(connection: Connection, before: datetime) -> dict[str, int]:
     return dict(connection.execute(_COUNT, {"before": before}).mappings().one())
 
 
-def prune_threads(connection: Connection, before: datetime) -> int:
-    """Delete some, while no post and no verdict can come to them. Say how many."""
+def prune_threads(connection: Connection, before: datetime, after: str) -> str | None:
+    """Delete some threads whose ids follow `after`, while no post and no verdict can come to them.
+
+    Return the last of their ids, or None if there were none left.
+    """
     lock_claims(connection)
     lock_links(connection, alone=True)
-    thread_ids = list(lock_threads(connection, connection.scalars(_SOME, {"before": before}).all()))
-    connection.execute(_DELETE, {"ids": thread_ids})
-    return len(thread_ids)
+    thread_ids = connection.scalars(_SOME, {"before": before, "after": after}).all()
+    connection.execute(_DELETE, {"ids": list(lock_threads(connection, thread_ids))})
+    return thread_ids[-1] if thread_ids else None
 
 
 def prune_the_rest(connection: Connection, before: datetime) -> None:

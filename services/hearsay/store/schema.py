@@ -9,7 +9,7 @@ from sqlalchemy import Connection, text
 from hearsay_shared.errors import HearsayError
 
 # Alembic's default name could collide with another application's.
-_VERSION_TABLE = "hearsay_schema_version"
+VERSION_TABLE = "hearsay_schema_version"
 SCRIPTS = "hearsay_migrations:."
 
 
@@ -18,23 +18,30 @@ def migrate(connection: Connection) -> None:
     config = _config(connection)
     scripts = ScriptDirectory.from_config(config)
     connection.execute(text("SELECT pg_advisory_xact_lock(hashtext('hearsay migrations'))"))
-    context = MigrationContext.configure(connection, opts={"version_table": _VERSION_TABLE})
+    context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
     current = context.get_current_revision()
     if current == scripts.get_current_head():
         return
-    if current and current not in {script.revision for script in scripts.walk_revisions()}:
-        raise HearsayError(f"the database has schema {current}, newer than this Hearsay; upgrade")
+    if current:
+        require_known(current, "the database")
     if (encoding := connection.scalar(text("SHOW server_encoding"))) not in ("UTF8", "SQL_ASCII"):
         raise HearsayError(f"the database's encoding is {encoding}, and posts need UTF8")
     command.upgrade(config, "head")
 
 
+def require_known(version: str, holder: str) -> None:
+    """Raise HearsayError if a later release wrote this version of the schema."""
+    scripts = ScriptDirectory.from_config(_config(None))
+    if version not in {script.revision for script in scripts.walk_revisions()}:
+        raise HearsayError(f"{holder} has schema {version}, newer than this Hearsay; upgrade")
+
+
 def remove_schema(connection: Connection) -> None:
     command.downgrade(_config(connection), "base")
-    connection.execute(text(f"DROP TABLE {_VERSION_TABLE}"))
+    connection.execute(text(f"DROP TABLE {VERSION_TABLE}"))
 
 
-def _config(connection: Connection) -> Config:
-    config = Config(attributes={"connection": connection, "version_table": _VERSION_TABLE})
+def _config(connection: Connection | None) -> Config:
+    config = Config(attributes={"connection": connection, "version_table": VERSION_TABLE})
     config.set_main_option("script_location", SCRIPTS)
     return config

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 import numpy as np
 import orjson
@@ -23,6 +24,10 @@ _INSERT = text("""
     ON CONFLICT DO NOTHING
 """)
 _LATEST = text("SELECT thread_id, revision FROM latest_scores WHERE thread_id = ANY(:ids)")
+_FINDINGS = text("""
+    SELECT thread_id, revision, p_rumor, language, kind FROM scores
+    WHERE thread_id = ANY(:ids) AND model_version = :model_version
+""")
 _SET_LATEST = text("""
     INSERT INTO latest_scores SELECT * FROM json_populate_recordset(NULL::latest_scores, :rows)
     ON CONFLICT (thread_id) DO UPDATE
@@ -31,6 +36,16 @@ _SET_LATEST = text("""
     WHERE (latest_scores.revision, latest_scores.model_version)
        <> (excluded.revision, excluded.model_version)
 """)
+
+
+class Finding(NamedTuple):
+    """The parts of a score that decide on an alert."""
+
+    thread_id: str
+    revision: int
+    p_rumor: float
+    language: str
+    kind: str | None
 
 
 class Latest(Struct):
@@ -68,6 +83,13 @@ def _as_array(values: Sequence[float | None]) -> str:
 
 def latest_revisions(connection: Connection, thread_ids: Collection[str]) -> dict[str, int]:
     return {row[0]: row[1] for row in connection.execute(_LATEST, {"ids": list(thread_ids)})}
+
+
+def load_findings(
+    connection: Connection, thread_ids: Collection[str], model_version: str
+) -> list[Finding]:
+    values = {"ids": list(thread_ids), "model_version": model_version}
+    return [Finding(*row) for row in connection.execute(_FINDINGS, values)] if thread_ids else []
 
 
 def set_latest(connection: Connection, rows: Sequence[Latest]) -> None:

@@ -1,5 +1,6 @@
 """Rows of `sources` and `cursors`: whether a live source is heard from, and how far it has got."""
 
+import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -7,12 +8,12 @@ from datetime import datetime
 from sqlalchemy import Connection, text
 
 from hearsay.store.database import Database
+from hearsay.store.locks import holding
 from hearsay.store.notices import Kind, Notice, add_notice
 from hearsay_shared.errors import HearsayError
 from hearsay_shared.posts import storable
 
 _SILENT = "silent"
-_CLAIM = text("SELECT pg_try_advisory_lock(hashtext('hearsay source'), hashtext(:source))")
 _START = text("""
     INSERT INTO sources VALUES (:source, true, now())
     ON CONFLICT (source) DO UPDATE SET watching = true, heard_at = now(), last_error = NULL
@@ -40,29 +41,38 @@ _SAVE_CURSOR = text("""
     INSERT INTO cursors VALUES (:source, md5(:keywords), :time)
     ON CONFLICT (source, keywords) DO UPDATE SET complete_to = excluded.complete_to
 """)
-_HELD = text("""
-    SELECT post_id FROM posts WHERE post_id = ANY(:ids)
-    UNION SELECT repost_id FROM reposts WHERE repost_id = ANY(:ids)
-    UNION SELECT author_id FROM posts WHERE author_id = ANY(:ids)
-    UNION SELECT author_id FROM reposts WHERE author_id = ANY(:ids)
+# Authors' ids have no statistics. LIMIT keeps the planner to one index lookup for each id.
+_HOLDERS = {
+    "posts": ("post_id", "author_id"),
+    "reposts": ("repost_id", "author_id"),
+    "hidden_posts": ("post_id", "author_id"),
+    "account_states": ("author_id",),
+}
+_LOOKUPS = " UNION ALL ".join(
+    f"(SELECT FROM {table} WHERE {column} = wanted LIMIT 1)"
+    for table, columns in _HOLDERS.items()
+    for column in columns
+)
+_HELD = text(f"""
+    SELECT wanted FROM unnest(CAST(:ids AS text[])) wanted, LATERAL ({_LOOKUPS} LIMIT 1) found
 """)
 
 
 @contextmanager
-def watching(database: Database, source: str) -> Iterator[None]:
-    """Be the source's one watcher. After a crash it stays marked as watched, and so goes silent."""
-    with database.engine.connect() as holder:
-        holder.detach()  # The lock must end with this block, and not return to the pool.
-        if not holder.scalar(_CLAIM, {"source": source}):
-            raise HearsayError(f"another `hearsay watch` is following {source} on this database")
-        holder.commit()
+def watching(database: Database, source: str, stop: threading.Event) -> Iterator[None]:
+    """Be the source's one watcher. After a crash it stays marked as watched, and so goes silent.
+
+    If another watcher takes over during an outage, this sets `stop` and then raises HearsayError.
+    """
+    refusal = f"another `hearsay watch` is following {source} on this database"
+    with holding(database, source, refusal, stop):
         database.run(_stop, source)  # Loading the model is no silence.
         try:
             yield
         except (HearsayError, KeyboardInterrupt, SystemExit):
             database.run(_stop, source)
             raise
-        database.run(_stop, source)
+    database.run(_stop, source)
 
 
 def mark_started(connection: Connection, source: str) -> None:

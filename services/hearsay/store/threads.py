@@ -12,7 +12,7 @@ from sqlalchemy import Connection, text
 
 from hearsay.messages import Origin
 from hearsay.store.database import as_json
-from hearsay.store.posts import COLUMNS, post_of, utc
+from hearsay.store.posts import WINDOW_COLUMNS, post_of, utc
 from hearsay_shared.threads import EARLIEST_REPLIES, LATEST_REPLIES, Thread
 
 # A conflicting row is locked even where the condition leaves it unchanged. A thread becomes live,
@@ -38,7 +38,8 @@ _COUNTERS = text("SELECT thread_id, post_count, revision FROM threads WHERE thre
 # LIMIT keeps the planner to one index lookup for each post, even before the table is analyzed.
 _WINDOWS = text(f"""
     SELECT post.* FROM threads t, unnest(window_post_ids) AS wanted, LATERAL (
-        SELECT {COLUMNS} FROM posts WHERE thread_id = t.thread_id AND post_id = wanted LIMIT 1
+        SELECT {WINDOW_COLUMNS} FROM posts
+        WHERE thread_id = t.thread_id AND post_id = wanted LIMIT 1
     ) post
     WHERE t.thread_id = ANY(:ids)
 """)
@@ -49,7 +50,7 @@ _SIZES = text("""
 """)
 # The "C" collation orders ids as Python does.
 _ENDS = text(f"""
-    SELECT {COLUMNS} FROM posts JOIN (
+    SELECT {WINDOW_COLUMNS} FROM posts JOIN (
         SELECT thread_id, post_id, row_number() OVER same AS place,
                count(*) OVER (PARTITION BY thread_id) AS size
         FROM posts WHERE thread_id = ANY(:ids)

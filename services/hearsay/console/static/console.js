@@ -1,4 +1,4 @@
-// Every page works without this. It keeps a queue current, and shades the source's words.
+// Every page works without this. It keeps a queue current, takes erased posts off an open page, and shades the source's words.
 const REFRESH_MS = 4000;
 const byId = (id, page = document) => page.getElementById(id);
 
@@ -10,6 +10,20 @@ async function load(address) {
 // Rows must not move under someone who is deciding, selecting text, or about to click.
 const isBusy = (live) =>
   live.querySelector("details[open], :is(a, button, summary):hover") || !getSelection().isCollapsed;
+
+// An erased post must leave the screen even then. The server says which of those on show are gone.
+async function dropErased() {
+  const marked = [...document.querySelectorAll("[data-post]")];
+  const body = new URLSearchParams({ form_token: document.body.dataset.formToken });
+  body.set("posts", JSON.stringify([...new Set(marked.map((each) => each.dataset.post))]));
+  const ask = () => fetch("/erased", { method: "POST", body }).then((response) => response.json());
+  const gone = marked.length ? await ask().catch(() => []) : [];
+  for (const each of marked.filter((each) => gone.includes(each.dataset.post))) {
+    if (each.matches("li")) each.remove();
+    else location.reload();
+  }
+  setTimeout(dropErased, REFRESH_MS);
+}
 
 async function refresh(shown) {
   const live = byId("live");
@@ -34,5 +48,6 @@ async function shadeWords(address) {
   else byId("words-note").textContent = page?.getElementById("cause")?.textContent ?? "The words could not be loaded.";
 }
 
+setTimeout(dropErased, REFRESH_MS);
 if (byId("live")) setTimeout(refresh, REFRESH_MS, byId("live").innerHTML);
 if (byId("words-link")) shadeWords(byId("words-link").href);

@@ -27,6 +27,10 @@ _MOST_EXPECTED = 20_000
 """Well within a copy's cache."""
 
 
+class ModelError(Exception):
+    """The model raised an exception in its own process."""
+
+
 class Copies:
     """They load in the background. A thread always goes to the same copy, which has its posts'
     features in its cache."""
@@ -114,6 +118,8 @@ class _Copy:
             ) from error
         if answer.error:
             raise HearsayError(answer.error)
+        if answer.fault:
+            raise ModelError(answer.fault)
         if answer.scores:
             vitals.count(Stage.FEATURES, len(answer.scores))
         vitals.spend(Stage.FEATURES, answer.feature_seconds)

@@ -8,6 +8,7 @@ import multiprocessing.forkserver
 import os
 import tempfile
 import time
+import traceback
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
@@ -16,7 +17,7 @@ import msgspec
 from msgspec import Struct
 
 from hearsay_model.bundle import Bundle
-from hearsay_shared.errors import HearsayError
+from hearsay_shared.errors import HearsayError, first_line
 from hearsay_shared.scores import FlatScore
 from hearsay_shared.threads import Window
 
@@ -32,6 +33,9 @@ class Answer(Struct):
     feature_seconds: float = 0
     network_seconds: float = 0
     error: str | None = None
+    """The model cannot be used at all."""
+    fault: str | None = None
+    """The model failed on this task, and can take the next."""
 
 
 def start_loading() -> None:
@@ -76,8 +80,14 @@ def _work(pipe: Connection, bundle: Bundle, device: str) -> None:
     while True:
         task = msgspec.msgpack.decode(pipe.recv_bytes(), type=Task)
         started = time.process_time()
-        features = featurizer.featurize(task.windows)
-        measured = time.process_time()
-        scores = predictor.predict_flat(features) if task.score else []
-        answer = Answer(scores, measured - started, time.process_time() - measured)
+        try:
+            features = featurizer.featurize(task.windows)
+            measured = time.process_time()
+            scores = predictor.predict_flat(features) if task.score else []
+            answer = Answer(scores, measured - started, time.process_time() - measured)
+        except HearsayError:
+            raise
+        except Exception as error:  # Working ahead can fail in silence: the window comes again.
+            summary = f"{type(error).__name__}: {first_line(error)}\n{traceback.format_exc()}"
+            answer = Answer(fault=summary if task.score else None)
         pipe.send_bytes(msgspec.msgpack.encode(answer))

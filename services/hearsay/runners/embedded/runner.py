@@ -5,20 +5,22 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 
-from hearsay.messages import ChangeMessage, WindowMessage, is_bulk
+from hearsay.messages import ChangeMessage, WindowMessage, is_bulk, size_of
 from hearsay.runners.embedded.copies import Copies
 from hearsay.runners.runner import MANY_MESSAGES
+from hearsay.runners.sampling import sampling
 from hearsay.settings import Settings
 from hearsay.stages.aggregator import SWEEP_SECONDS, Aggregator
 from hearsay.stages.alerter import Alerter
 from hearsay.stages.keeper import Keeper
 from hearsay.stages.names import Scope
+from hearsay.stages.splitter import Splitter
 from hearsay.store.database import Database
 from hearsay.store.due import current_revisions, request_scores
 from hearsay_model.bundle import Bundle
+from hearsay_shared.batches import bounded
 from hearsay_shared.errors import HearsayError
 from hearsay_shared.posts import Post
-from hearsay_shared.scores import FlatScore
 
 _WINDOWS_AT_ONCE = 1_000
 _BATCHES_AHEAD = 4
@@ -26,12 +28,16 @@ _BATCHES_AHEAD = 4
 
 class EmbeddedRunner:
     def __init__(
-        self, database: Database, bundle: Bundle, copies: Copies, tend_alerts: Callable[[], None]
+        self, database: Database, bundle: Bundle, copies: Copies, *chores: Callable[[], None]
     ) -> None:
+        """The chores run now and then. They group alerts, and raise other threads' errors."""
         self.model_version = bundle.version
-        self._database, self._copies, self._tend_alerts = database, copies, tend_alerts
+        self._database, self._copies, self._chores = database, copies, chores
         self._aggregator, self._keeper = Aggregator(database), Keeper(database, bundle.info)
-        self._under_way: deque[tuple[Sequence[WindowMessage], Callable[[], list[FlatScore]]]]
+        self._splitter = Splitter[WindowMessage, None](
+            database, lambda windows: self._submit(windows)(), bundle.version
+        )
+        self._under_way: deque[tuple[Sequence[WindowMessage], Callable[[], list[None]]]]
         self._under_way = deque()
         self._aggregator.start()
         self._next_sweep = 0.0
@@ -42,16 +48,16 @@ class EmbeddedRunner:
         cls, settings: Settings, database: Database, bundle: Bundle, scope: Scope
     ) -> Iterator["EmbeddedRunner"]:
         alerter = Alerter(database, settings, scope)
-        with closing(Copies(bundle, settings.device)) as copies:
+        with sampling(database) as samples, closing(Copies(bundle, settings.device)) as copies:
             # A live post can't wait for the model, and an absent GPU should show at once.
             if scope is Scope.LIVE or settings.device.startswith("cuda"):
                 copies.await_loading()
             if scope is Scope.QUIET:
-                yield (runner := cls(database, bundle, copies, alerter.catch_up))
+                yield (runner := cls(database, bundle, copies, samples.check, alerter.catch_up))
                 runner._complete()
                 return
             with alerter.running() as background:
-                runner = cls(database, bundle, copies, background.check)
+                runner = cls(database, bundle, copies, samples.check, background.check)
                 try:
                     yield runner
                 except HearsayError:  # Such as a source's refusal, which people should hear of.
@@ -72,14 +78,14 @@ class EmbeddedRunner:
         if not is_bulk(messages):
             self._complete(leaving=1 if len(messages) >= MANY_MESSAGES else 0)
         if sweeping:
-            self._tend_alerts()
+            self._do_chores()
 
     def flush(self) -> None:
         """What was sent is already stored."""
 
     def finish(self, thread_ids: Collection[str], on_remaining: Callable[[int], None]) -> None:
         while self._under_way:
-            self._tend_alerts()
+            self._do_chores()
             self._complete(leaving=len(self._under_way) - 1)
         wanted = self._database.run(current_revisions, thread_ids)
         # Another command can take a thread, so ask until none is behind.
@@ -90,16 +96,27 @@ class EmbeddedRunner:
                 self._complete()
                 remaining = max(remaining - len(windows), 0)
                 on_remaining(remaining)
-        self._tend_alerts()
+        self._do_chores()
 
     def _start(self, windows: Sequence[WindowMessage]) -> None:
-        for start in range(0, len(windows), _WINDOWS_AT_ONCE):
-            batch = windows[start : start + _WINDOWS_AT_ONCE]
-            self._under_way.append((batch, self._copies.submit([each.posts for each in batch])))
+        for batch in bounded(windows, size_of, _WINDOWS_AT_ONCE):
+            self._under_way.append((batch, self._submit(batch)))
             self._complete(leaving=_BATCHES_AHEAD)
 
-    def _complete(self, leaving: int = 0) -> None:
-        """Store scores in the order of their windows, as the first to cross raises the alert."""
-        while len(self._under_way) > leaving:
-            windows, wait = self._under_way.popleft()
+    def _submit(self, windows: Sequence[WindowMessage]) -> Callable[[], list[None]]:
+        """Start the model on the windows. The returned function waits, and stores their scores."""
+        wait = self._copies.submit([each.posts for each in windows])
+
+        def store() -> list[None]:
             self._keeper.keep(windows, wait())
+            return []
+
+        return store
+
+    def _complete(self, leaving: int = 0) -> None:
+        while len(self._under_way) > leaving:
+            self._splitter.run(*self._under_way.popleft())
+
+    def _do_chores(self) -> None:
+        for chore in self._chores:
+            chore()

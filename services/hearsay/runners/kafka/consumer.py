@@ -10,10 +10,11 @@ from kafka.errors import CommitFailedError, RebalanceInProgressError, RetriableE
 
 from hearsay import vitals
 from hearsay.messages import M
-from hearsay.runners.kafka.records import decode_records
+from hearsay.runners.kafka.records import decode_records, size_of_record
 from hearsay.runners.kafka.topics import SESSION_SECONDS, Topics
 from hearsay.stages.names import Stage
 from hearsay.store.database import Database
+from hearsay_shared.batches import bounded
 from hearsay_shared.errors import first_line
 
 log = logging.getLogger(__name__)
@@ -32,13 +33,10 @@ def consume(
     """Run until stopped. `handle` returns only once its output is confirmed."""
     consumer = KafkaConsumer(
         topics.read_by(stage),
-        **topics.connection,
+        **topics.reading,
         group_id=topics.group(stage),
-        auto_offset_reset="earliest",
-        enable_auto_commit=False,
         session_timeout_ms=SESSION_SECONDS * 1000,
         max_partition_fetch_bytes=4 * 1024 * 1024,
-        metrics_enabled=False,
     )
     log.info("The %s worker is reading %s", stage, topics.read_by(stage))
     with closing(consumer):
@@ -55,7 +53,8 @@ def consume(
             if not records:
                 continue
             # 2. Store the bad records, and then process the rest and confirm their output.
-            handle(decode_records(database, stage, records, kind))
+            for batch in bounded(records, size_of_record):
+                handle(decode_records(database, stage, batch, kind))
             # 3. Only now commit. If that fails the batch comes again, which changes nothing.
             try:
                 consumer.commit(timeout_ms=SESSION_SECONDS * 1000)

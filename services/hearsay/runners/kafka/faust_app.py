@@ -15,34 +15,36 @@ from faust.types import EventT
 
 from hearsay import vitals
 from hearsay.messages import ChangeMessage, WindowMessage, encode
-from hearsay.runners.kafka.records import decode_records
+from hearsay.runners.kafka.faust_parts import CommittedConsumer, StoppableWorker
+from hearsay.runners.kafka.records import decode_records, size_of_record
 from hearsay.runners.kafka.security import Security
-from hearsay.runners.kafka.topics import SESSION_SECONDS, Topics
+from hearsay.runners.kafka.topics import METADATA_SECONDS, SESSION_SECONDS, Topics
 from hearsay.stages.aggregator import SWEEP_SECONDS, Aggregator
 from hearsay.stages.names import Stage
 from hearsay.store.database import Database
+from hearsay_shared.batches import MAX_BATCH_SIZE
 from hearsay_shared.errors import first_line
 
 log = logging.getLogger(__name__)
 
 BATCH_SIZE = 2_000
 _GATHER_SECONDS = 0.05
+_BUFFERED_RECORDS = 500
+"""Faust bounds its own buffer by count alone, and a record can have a megabyte."""
 
 
 def run_aggregator(topics: Topics, database: Database, stop: threading.Event) -> None:
-    """Run until SIGINT or SIGTERM. Any other failure ends the process, and loses nothing."""
+    """Run until stopped. Any failure ends the process, and loses nothing."""
     loop = asyncio.new_event_loop()
     asyncio.set_event_loop(loop)
     with tempfile.TemporaryDirectory(prefix="hearsay-faust-") as unused_state:
         app = build_app(topics, database, unused_state)
         # Not the `faust worker` command, which opens a web server on every interface.
-        worker = faust.Worker(
+        worker = StoppableWorker(
             app, loop=loop, quiet=True, override_logging=False, redirect_stdouts=False
         )
-        worker.spinner = None
         log.info("The aggregator is reading %s", topics.read_by(Stage.AGGREGATOR))
-        if not stop.is_set():  # From here on, Faust takes the signals.
-            worker.execute_from_commandline()
+        worker.run_until(stop)
 
 
 def _credentials(security: Security) -> faust.auth.Credentials | None:
@@ -72,20 +74,29 @@ def build_app(topics: Topics, database: Database, data_folder: str) -> faust.App
         broker_max_poll_records=BATCH_SIZE,
         producer_max_batch_size=512 * 1024,
         producer_request_timeout=30,
+        producer_metadata_max_age_ms=METADATA_SECONDS * 1000,
+        stream_buffer_maxsize=_BUFFERED_RECORDS,
     )
+    app.transport.Consumer = CommittedConsumer  # type: ignore[misc]
     # Left to decode JSON itself, Faust would crash on a bad record at every restart.
     posts = app.topic(
         topics.read_by(Stage.AGGREGATOR), key_serializer="raw", value_serializer="raw"
     )
     aggregator = Aggregator(database)
     waiting: asyncio.Queue[EventT[Any]] = asyncio.Queue(BATCH_SIZE)
+    taken, waiting_size = asyncio.Event(), 0
 
     # Faust acknowledges an event even if its agent raises, with take() too. So events are
     # acknowledged by hand once their batch is done, and a failure crashes the worker.
     @app.agent(posts, supervisor_strategy=mode.CrashingSupervisor)
     async def receive(stream: Any) -> None:
+        nonlocal waiting_size
         async for event in stream.noack().events():
             await waiting.put(event)
+            waiting_size += size_of_record(event.message)
+            if waiting_size > MAX_BATCH_SIZE:
+                taken.clear()
+                await taken.wait()
 
     def process(events: list[EventT[Any]]) -> list[WindowMessage]:
         records = (event.message for event in events)
@@ -112,10 +123,13 @@ def build_app(topics: Topics, database: Database, data_folder: str) -> faust.App
                 await asyncio.sleep(1)
 
     async def aggregate() -> None:
+        nonlocal waiting_size
         while True:
             events = [await waiting.get()]
             await asyncio.sleep(_GATHER_SECONDS)
             events.extend(waiting.get_nowait() for _ in range(waiting.qsize()))
+            waiting_size = 0
+            taken.set()
             await publish(await asyncio.to_thread(process, events))
             for event in events:
                 event.ack()

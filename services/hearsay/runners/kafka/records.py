@@ -20,6 +20,10 @@ class Record(Protocol):
     value: bytes | None
 
 
+def size_of_record(record: Record) -> int:
+    return len(record.value or b"")
+
+
 def decode_records(
     database: Database, stage: Stage, records: Iterable[Record], kind: type[M] | UnionType
 ) -> list[M]:

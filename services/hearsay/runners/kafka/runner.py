@@ -51,7 +51,7 @@ class KafkaRunner:
         self._topics = topics = Topics.of(settings)
         self._stages = PIPELINE if scope is Scope.QUIET else tuple(Stage)
         self._database = database
-        self._offsets = _patiently(Offsets, admin, topics)
+        self._offsets = Offsets(admin, topics)
         self._publisher = publisher
         self._next_lag_check = 0.0
         self.model_version = self._workers_model(_START_PATIENCE_SECONDS)
@@ -114,11 +114,8 @@ class KafkaRunner:
 
     def _await_worker(self, stage: Stage) -> None:
         """Wait until it has passed what its topic holds now."""
-        ends = _patiently(self._offsets.ends, stage)
-        while True:
-            positions = _patiently(self._offsets.positions)
-            if all(positions[partition] >= end for partition, end in ends.items()):
-                return
+        is_read = _patiently(self._offsets.until_read, stage)
+        while not _patiently(is_read):
             self._pause()
 
     def _waiting_cost(self, each_post: float) -> float:

@@ -1,11 +1,12 @@
 """The topics, the worker that reads each, and the first contact with the broker."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from kafka import KafkaAdminClient
-from kafka.errors import KafkaError, TopicAlreadyExistsError
+from kafka import KafkaAdminClient, TopicPartition
+from kafka.errors import KafkaError, TopicAlreadyExistsError, UnknownTopicOrPartitionError, for_code
 
 from hearsay.runners.kafka.security import Security
 from hearsay.settings import Settings
@@ -15,6 +16,8 @@ from hearsay_shared.errors import HearsayError, first_line
 PARTITIONS = 6
 SESSION_SECONDS = 10
 """How long a crashed worker keeps its partitions."""
+METADATA_SECONDS = 5
+"""How soon a client learns of new partitions. Its default is five minutes."""
 
 _DAY_MS = 24 * 60 * 60 * 1000
 # Windows and features can be made again from Postgres, so they needn't stay as long as posts.
@@ -44,7 +47,19 @@ class Topics:
         return {
             "bootstrap_servers": self.brokers,
             "reconnect_backoff_max_ms": 2_000,
+            "metadata_max_age_ms": METADATA_SECONDS * 1000,
             **self.security.options,
+        }
+
+    @property
+    def reading(self) -> dict[str, object]:
+        """What every kafka-python consumer needs. By default it would read aborted records."""
+        return {
+            **self.connection,
+            "isolation_level": "read_committed",
+            "auto_offset_reset": "earliest",
+            "enable_auto_commit": False,
+            "metrics_enabled": False,
         }
 
     def read_by(self, stage: Stage) -> str:
@@ -52,6 +67,26 @@ class Topics:
 
     def group(self, stage: Stage) -> str:
         return self.prefix + stage
+
+
+class Layout(NamedTuple):
+    """A topic's id, which changes if the topic is made again, and its partitions."""
+
+    topic_id: str
+    partitions: frozenset[TopicPartition]
+
+
+def layouts_of(admin: KafkaAdminClient, names: Iterable[str]) -> dict[str, Layout]:
+    """Describe those of the topics that exist. In an outage, this raises Kafka's errors."""
+    layouts = {}
+    for topic in admin.describe_topics(list(names)):
+        name, code = topic["name"], topic["error_code"]
+        if not code:
+            partitions = (TopicPartition(name, p["partition_index"]) for p in topic["partitions"])
+            layouts[name] = Layout(str(topic.get("topic_id")), frozenset(partitions))
+        elif code != UnknownTopicOrPartitionError.errno:
+            raise for_code(code)(name)
+    return layouts
 
 
 @contextmanager

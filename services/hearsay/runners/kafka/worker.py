@@ -4,18 +4,19 @@ import threading
 from contextlib import closing
 from functools import partial
 
-from kafka import KafkaAdminClient
 from kafka.errors import KafkaError
 
 from hearsay.messages import FeaturesMessage, WindowMessage
 from hearsay.runners.heartbeat import heartbeat
 from hearsay.runners.kafka.consumer import consume
+from hearsay.runners.kafka.following import follow
 from hearsay.runners.kafka.offsets import Offsets
 from hearsay.runners.kafka.publisher import Publisher
 from hearsay.runners.kafka.topics import Topics, open_admin
 from hearsay.runners.sampling import sampling
 from hearsay.settings import Settings
 from hearsay.stages.names import Stage
+from hearsay.stages.splitter import Splitter
 from hearsay.store.database import Database, open_database
 from hearsay_model.bundle import Bundle
 
@@ -28,38 +29,43 @@ def run_worker(stage: Stage, settings: Settings, stop: threading.Event) -> None:
     with (
         open_admin(topics) as admin,
         open_database(settings) as database,
-        heartbeat(database, stage, topics.prefix, bundle.version if bundle else None),
-        sampling(database, partial(_lags, admin, topics)),
+        heartbeat(database, stop, stage, topics.prefix, bundle.version if bundle else None),
+        sampling(database, stop, partial(_lags, Offsets(admin, topics))),
     ):
         if bundle is None:
             from hearsay.runners.kafka.faust_app import run_aggregator
 
-            run_aggregator(topics, database, stop)
+            read = partial(run_aggregator, topics, database)
         elif stage is Stage.FEATURES:
-            _run_features(topics, database, bundle, settings.device, stop)
+            from hearsay.stages.features import FeatureWorker
+
+            features = FeatureWorker(bundle, settings.device)
+            splitter = Splitter(database, features.process, bundle.version)
+            read = partial(_run_features, topics, database, splitter)
         else:
             from hearsay.stages.scorer import Scorer
 
             scorer = Scorer(database, bundle, settings.device)
-            consume(topics, database, stage, FeaturesMessage, scorer.process, stop)
+            read = partial(consume, topics, database, stage, FeaturesMessage, scorer.process)
+        follow(admin, topics, database, stage, read, stop)
 
 
 def _run_features(
-    topics: Topics, database: Database, bundle: Bundle, device: str, stop: threading.Event
+    topics: Topics,
+    database: Database,
+    features: Splitter[WindowMessage, FeaturesMessage],
+    stop: threading.Event,
 ) -> None:
-    from hearsay.stages.features import FeatureWorker
-
-    features = FeatureWorker(bundle, device)
     with closing(Publisher(topics, to=Stage.SCORER)) as publisher:
 
         def handle(windows: list[WindowMessage]) -> None:
-            publisher.publish(features.process(windows))
+            publisher.publish(features.run(windows))
 
         consume(topics, database, Stage.FEATURES, WindowMessage, handle, stop)
 
 
-def _lags(admin: KafkaAdminClient, topics: Topics) -> dict[Stage, int]:
+def _lags(offsets: Offsets) -> dict[Stage, int]:
     try:
-        return Offsets(admin, topics).lags()
+        return offsets.lags()
     except KafkaError:  # The worker's own loop reports the outage.
         return {}

@@ -22,6 +22,7 @@ from hearsay.sources.keywords import Matcher
 from hearsay.sources.live import Outlet
 from hearsay.store import sources
 from hearsay.store.database import Database
+from hearsay_shared.batches import MAX_BATCH_SIZE
 from hearsay_shared.errors import BadRecordError, DeadLetter, HearsayError
 from hearsay_shared.formats import bluesky
 from hearsay_shared.formats.fields import parse_object
@@ -50,6 +51,7 @@ class BlueskyFeed:
         self._api = BlueskyApi(settings.bluesky_api_url, _PROFILE_TIMEOUT_SECONDS)
         self._selection = Selection(database, Matcher(keywords))
         self._cursor: datetime | None = None
+        self._start = EARLIEST
         self._connected_before = False
         self._failures = 0
 
@@ -77,8 +79,8 @@ class BlueskyFeed:
         ]
         now = datetime.now(UTC)
         if self._cursor:
-            start = max(self._cursor, now - LOOKBACK) - REWIND
-            query.append(("cursor", (start - EARLIEST) // timedelta(microseconds=1)))
+            self._start = max(self._cursor, now - LOOKBACK) - REWIND
+            query.append(("cursor", (self._start - EARLIEST) // timedelta(microseconds=1)))
         address = f"{self._url}?{urlencode(query)}"
         # No pings: while a full outlet holds up the reading, their answers would wait too.
         with connect(
@@ -101,10 +103,12 @@ class BlueskyFeed:
         heard_at = time.monotonic()
         while not outlet.stopped.is_set():
             frames: list[str | bytes] = []
-            deadline = time.monotonic() + _GATHER_SECONDS
+            deadline, size = time.monotonic() + _GATHER_SECONDS, 0
             try:
                 while len(frames) < _GATHER_SIZE and (left := deadline - time.monotonic()) > 0:
                     frames.append(socket.recv(left, decode=False))
+                    if (size := size + len(frames[-1])) > MAX_BATCH_SIZE:
+                        break
             except TimeoutError:
                 if not frames and time.monotonic() > heard_at + IDLE_SECONDS:
                     raise TimeoutError(f"no event in {IDLE_SECONDS:g} s") from None
@@ -123,9 +127,12 @@ class BlueskyFeed:
                 content = frame if isinstance(frame, bytes) else frame.encode()
                 events.append([DeadLetter("reader", NAME, str(error), content)])
                 continue
+            seen_at = bluesky.witnessed_at(event) or cursor
+            if seen_at < self._start:  # A host can start up to an hour before the cursor.
+                continue
             events.append(bluesky.read_event(event, NAME))
             # A cursor in the future would skip whatever the next drop misses.
-            cursor = max(cursor, min(bluesky.witnessed_at(event) or cursor, datetime.now(UTC)))
+            cursor = max(cursor, min(seen_at, datetime.now(UTC)))
         outlet.put(self._api.with_profiles(self._selection.select(events)), cursor)
         if cursor != self._cursor:
             self._cursor, self._failures = cursor, 0

@@ -7,7 +7,7 @@ from cachetools import LRUCache
 from hearsay.sources.keywords import Matcher
 from hearsay.store.database import Database
 from hearsay.store.sources import held_among
-from hearsay_shared.changes import Deletion, Repost
+from hearsay_shared.changes import AccountStatus, Deletion, Repost
 from hearsay_shared.errors import DeadLetter
 from hearsay_shared.formats.fields import Found
 from hearsay_shared.posts import Post
@@ -19,7 +19,7 @@ Event = Sequence[Found]
 
 
 class Selection:
-    """Keeps posts with a keyword, and whatever answers, reposts, edits or deletes a held post."""
+    """Keeps posts with a keyword, and whatever answers, reposts, edits, hides or deletes one."""
 
     def __init__(self, database: Database, matcher: Matcher) -> None:
         self._database, self._matcher = database, matcher
@@ -53,6 +53,8 @@ def _names(found: Found) -> Iterator[str]:
             yield found.original_id
         case Deletion():
             yield found.name
+        case AccountStatus():
+            yield found.author_id
 
 
 def _own_names(found: Found) -> Iterator[str]:

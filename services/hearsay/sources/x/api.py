@@ -1,16 +1,18 @@
 """Requests to X. tweepy fixes the host in its code, so it could not be tested against ours."""
 
+import re
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
+from urllib.parse import quote
 
 import httpx
 
 from hearsay import web
 from hearsay.settings import Settings
 from hearsay_shared.errors import BadRecordError, HearsayError
-from hearsay_shared.formats.fields import Record, count_of, items, parse_object
+from hearsay_shared.formats.fields import Record, count_of, items, parse_object, part
 
 SEARCHABLE = timedelta(days=7) - timedelta(minutes=10)
 """How far back a search may start, less a margin for its later pages."""
@@ -20,11 +22,19 @@ SILENCE_SECONDS = 25.0
 
 _STREAM = "/2/tweets/search/stream"
 _LONGEST_LINE = 16_000_000
+_JOBS = "/2/compliance/jobs"
 _FIELDS = {
     "expansions": "author_id,referenced_tweets.id,referenced_tweets.id.author_id",
     "tweet.fields": "author_id,conversation_id,created_at,note_tweet,referenced_tweets",
     "user.fields": "created_at,description,location,public_metrics,verified,verified_type",
 }
+_RENAMED_FIELDS = {
+    "expansions": "author_id,referenced_posts",
+    "post.fields": "conversation_id,created_at,note_post",
+    "user.fields": _FIELDS["user.fields"],
+}
+"""X is renaming these. A request that it refuses for the old names is repeated with the new."""
+_OLD_NAME = re.compile(r"tweet\.fields|referenced_tweets|note_tweet")
 
 
 class XError(Exception):
@@ -56,9 +66,11 @@ class XApi:
     def __init__(self, settings: Settings) -> None:
         self._token = require_token(settings)
         self._client = web.open_client(settings.x_api_url, Authorization=f"Bearer {self._token}")
+        self._renamed: set[str] = set()
+        """The kinds of request for which X has refused the old names."""
 
     def tweet(self, tweet_id: str) -> Record:
-        return self._call("GET", f"/2/tweets/{tweet_id}", _FIELDS)
+        return self._read("tweet", f"/2/tweets/{tweet_id}", {})
 
     def search(
         self,
@@ -68,12 +80,12 @@ class XApi:
         span: tuple[datetime, datetime] | None = None,
     ) -> Record:
         """One page, newest first."""
-        parameters = {"query": query, "max_results": str(_fit(size)), **_FIELDS}
+        parameters = {"query": query, "max_results": str(_fit(size))}
         for name, moment in zip(("start_time", "end_time"), span or (), strict=False):
             parameters[name] = f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
         if page:
             parameters["next_token"] = page
-        return self._call("GET", "/2/tweets/search/recent", parameters)
+        return self._read("search", "/2/tweets/search/recent", parameters)
 
     def rules(self, page: str | None) -> Record:
         return self._call("GET", f"{_STREAM}/rules", {"pagination_token": page} if page else {})
@@ -81,10 +93,16 @@ class XApi:
     def change_rules(self, change: Record) -> Record:
         return self._call("POST", f"{_STREAM}/rules", {}, change)
 
+    def start_compliance_job(self) -> Record:
+        return part(self._call("POST", _JOBS, {}, {"type": "tweets", "name": "hearsay"}), "data")
+
+    def compliance_job(self, job_id: str) -> Record:
+        return part(self._call("GET", f"{_JOBS}/{quote(job_id, safe='')}", {}), "data")
+
     @contextmanager
     def stream(self) -> Iterator[Iterator[bytes]]:
         """Its whole lines. A keep-alive is an empty one."""
-        with self._request("GET", _STREAM, _FIELDS, timeout=SILENCE_SECONDS) as response:
+        with self._request_posts("stream", _STREAM, {}, SILENCE_SECONDS) as response:
             yield _lines(response)
 
     def problem_in(self, answer: Record) -> str:
@@ -101,10 +119,30 @@ class XApi:
         self, method: str, path: str, parameters: Mapping[str, str], body: Record | None = None
     ) -> Record:
         with self._request(method, path, parameters, body) as response:
+            return _answer(response)
+
+    def _read(self, kind: str, path: str, parameters: Mapping[str, str]) -> Record:
+        with self._request_posts(kind, path, parameters) as response:
+            return _answer(response)
+
+    @contextmanager
+    def _request_posts(
+        self, kind: str, path: str, parameters: Mapping[str, str], timeout: float = 15
+    ) -> Iterator[httpx.Response]:
+        def ask() -> httpx.Response:
+            fields = _RENAMED_FIELDS if kind in self._renamed else _FIELDS
+            request = self._request("GET", path, {**parameters, **fields}, timeout=timeout)
+            return opened.enter_context(request)
+
+        with ExitStack() as opened:
             try:
-                return parse_object(response.read())
-            except BadRecordError as error:
-                raise XError(f"its answer is {error}") from None
+                response = ask()
+            except XError as error:
+                if error.status != 400 or not _OLD_NAME.search(str(error)):
+                    raise
+                self._renamed.add(kind)
+                response = ask()
+            yield response
 
     @contextmanager
     def _request(
@@ -135,6 +173,13 @@ class XApi:
             reset = count_of(response.headers.get("x-rate-limit-reset")) or 0
             reset_in = min(max(reset - time.time(), 0), 3_600)
         return XError(cause, response.status_code, reset_in)
+
+
+def _answer(response: httpx.Response) -> Record:
+    try:
+        return parse_object(response.read())
+    except BadRecordError as error:
+        raise XError(f"its answer is {error}") from None
 
 
 def _fit(size: int) -> int:

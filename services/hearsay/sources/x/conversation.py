@@ -10,7 +10,7 @@ from hearsay.sources.x.rules import any_of
 from hearsay.store.database import Database
 from hearsay_shared.errors import HearsayError
 from hearsay_shared.formats.fields import Found, Record, id_of, items, part
-from hearsay_shared.formats.x_v2 import read_v2
+from hearsay_shared.formats.x_v2 import read_v2, references_of
 from hearsay_shared.posts import Post
 
 log = logging.getLogger(__name__)
@@ -59,7 +59,5 @@ def _fetch_source(api: XApi, meter: Meter, tweet_id: str) -> list[Found]:
 
 
 def _above(tweet: Record) -> str | None:
-    for reference in items(tweet, "referenced_tweets"):
-        if reference.get("type") == "retweeted":
-            return id_of(reference.get("id"))
-    return id_of(tweet.get("conversation_id"))
+    retweeted = part(references_of(tweet), "retweeted")
+    return id_of(retweeted.get("id") or tweet.get("conversation_id"))

@@ -1,12 +1,12 @@
-"""Counts the posts that X bills for, against the daily cap."""
+"""Counts the posts and the profiles that X bills for, and the posts against the daily cap."""
 
 import threading
 from datetime import UTC, date, datetime
 
 from hearsay.store.database import Database
-from hearsay.store.x_state import spend
+from hearsay.store.x_state import Usage, spend
 from hearsay_shared.formats.fields import Record
-from hearsay_shared.formats.x_v2 import tweets_in
+from hearsay_shared.formats.x_v2 import tweets_in, users_in
 
 
 def today() -> date:
@@ -14,27 +14,30 @@ def today() -> date:
 
 
 class Meter:
-    """X bills a post once in a UTC day. The count is stored, so that no restart resets it."""
+    """X bills each object once in a UTC day. The counts are stored, so no restart resets them."""
 
     def __init__(self, database: Database, cap: int) -> None:
         self.cap = cap
         self._database = database
         self._lock = threading.Lock()
         self._day: date | None = None
-        self._seen: set[str] = set()
-        self._spent = 0
+        self._posts: set[str] = set()
+        self._users: set[str | None] = set()
+        self._usage = Usage(0, 0)
 
     @property
     def spent(self) -> int:
-        return self.count({})
+        return self.count({}).posts
 
-    def count(self, answer: Record) -> int:
-        """Add an answer's posts, the included ones too, and give the day's total."""
-        ids = {str(tweet["id"]) for tweet in tweets_in(answer) if "id" in tweet}
+    def count(self, answer: Record) -> Usage:
+        """Add an answer's posts and profiles, the included ones too, and give the day's totals."""
+        posts = {str(tweet["id"]) for tweet in tweets_in(answer) if "id" in tweet}
         with self._lock:
             if is_new_day := (day := today()) != self._day:
-                self._day, self._seen = day, set()
-            if (ids := ids - self._seen) or is_new_day:
-                self._spent = self._database.run(spend, day, len(ids))
-                self._seen |= ids
-            return self._spent
+                self._day, self._posts, self._users = day, set(), set()
+            posts, users = posts - self._posts, users_in(answer).keys() - self._users
+            if posts or users or is_new_day:
+                self._usage = self._database.run(spend, day, len(posts), len(users))
+                self._posts |= posts
+                self._users |= users
+            return self._usage

@@ -18,6 +18,10 @@ class Pace:
     """A search must end at least 10 s ago."""
     rules: float = 20
     """Between changes to the rules, whose number X limits."""
+    compliance: float = 30
+    """Between looks at the compliance job."""
+    compliance_retry: float = 900
+    """After a job has failed. X allows one at a time, and a new one keeps its place this long."""
 
 
 class Backoff:

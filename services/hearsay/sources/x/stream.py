@@ -8,6 +8,7 @@ from hearsay.background import Background
 from hearsay.settings import Settings
 from hearsay.sources.live import Outlet
 from hearsay.sources.x.api import XApi, XError
+from hearsay.sources.x.compliance import Compliance
 from hearsay.sources.x.gaps import GapFiller
 from hearsay.sources.x.meter import Meter
 from hearsay.sources.x.pace import Backoff, Pace
@@ -38,6 +39,7 @@ class XFeed:
         self._queries, self._database, self._pace = list(queries), database, pace
         self._api = XApi(settings)
         self._meter = Meter(database, settings.x_daily_cap)
+        self._complies = settings.x_compliance
         self._rules = Rules(self._api)
         self._backoff = Backoff(pace)
         self._thread_rules: list[str] = []
@@ -56,6 +58,9 @@ class XFeed:
         background.start(lambda: self._follow(outlet))
         background.repeat(lambda: gaps.fill_one(outlet), _POLL_SECONDS)
         background.repeat(self._follow_threads, self._pace.rules)
+        if self._complies:
+            compliance = Compliance(self._api, self._database, self._pace)
+            background.repeat(lambda: compliance.step(outlet), self._pace.compliance)
 
     def close(self) -> None:
         """Rules outlive a connection, and would bill whoever next uses the app's stream."""
@@ -125,7 +130,8 @@ class XFeed:
     def _rest(self, outlet: Outlet) -> None:
         trouble = (
             f"Hearsay has read {self._meter.cap:,} posts from X today, which is "
-            "HEARSAY_X_DAILY_CAP. It pauses until midnight UTC, and will not fetch what it misses."
+            "HEARSAY_X_DAILY_CAP. It pauses until midnight UTC, and will not fetch what it misses. "
+            f"Today's reading: {self._meter.count({})}."
         )
         self._complete_to = None
         outlet.report(trouble)

@@ -87,17 +87,21 @@ def find_programs(account: pwd.struct_passwd | None, major: int | None, scratch:
     )
 
 
-def find_client(program: str, major: int) -> str:
-    """The oldest that is no older than the server. A later one writes what it cannot read."""
+def find_clients(program: str, major: int) -> list[Path]:
+    """Return the copies of a program that are no older than the server, the oldest first.
+
+    A later pg_dump writes what an earlier pg_restore cannot read.
+    """
     versions = {folder: Programs(folder, None).major() or 0 for folder in _candidates(None, Path())}
-    fitting = [each for each in versions if versions[each] >= major and (each / program).exists()]
-    if (
-        found := min(fitting, key=versions.__getitem__) / program
-        if fitting
-        else shutil.which(program)
-    ):
-        return str(found)
-    raise HearsayError(f"this needs {program}, of PostgreSQL {major} or later")
+    fitting = sorted(
+        (each for each in versions if versions[each] >= major), key=versions.__getitem__
+    )
+    found = [folder / program for folder in fitting if (folder / program).exists()]
+    if on_path := shutil.which(program):
+        found.append(Path(on_path))
+    if not found:
+        raise HearsayError(f"this needs {program}, of PostgreSQL {major} or later")
+    return found
 
 
 def installed_folders() -> list[Path]:

@@ -22,8 +22,17 @@ USER = "hearsay"
 DATABASE = "postgres"
 SCRATCH_PREFIX = "hearsay-postgres-"
 _PATIENCE_SECONDS = 600
-# JIT compilation takes longer than the queries on the explanation views.
-_SETTINGS = ("listen_addresses=", "timezone=UTC", "jit=off", "log_checkpoints=off")
+QUIET_LOG = {
+    "log_min_messages": "log",
+    "log_min_error_statement": "panic",
+    "log_error_verbosity": "terse",
+}
+"""A failed statement, its details and its error can all quote a post, so the log gets none."""
+_SETTINGS = (
+    *("listen_addresses=", "timezone=UTC", "log_checkpoints=off"),
+    "jit=off",  # Compiling takes longer than the queries on the explanation views.
+    *(f"{name}={value}" for name, value in QUIET_LOG.items()),
+)
 
 
 class _Postmaster(NamedTuple):
@@ -128,6 +137,7 @@ class EmbeddedServer:
         scratch = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX, dir="/tmp"))
         try:
             scratch.chmod(0o711)
+            self._renew_log()
             exists = self._cluster.exists()
             major = int((self._cluster / "PG_VERSION").read_text()) if exists else None
             programs = find_programs(server_account(self._cluster), major, scratch)
@@ -147,6 +157,12 @@ class EmbeddedServer:
                 raise self._failure()
             time.sleep(0.01)
         return sockets
+
+    def _renew_log(self) -> None:
+        """Start an empty, private log, unless this one tells how the last run crashed."""
+        if not (self._cluster / "postmaster.pid").exists():
+            self._log.unlink(missing_ok=True)
+        self._log.touch(mode=0o600)
 
     def _failure(self) -> HearsayError:
         lines = self._log.read_text(errors="replace").splitlines()[-10:]

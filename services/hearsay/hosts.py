@@ -1,0 +1,16 @@
+"""What a host name or an address says about where a machine is."""
+
+import ipaddress
+
+
+def ip_address_in(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    """Return None for a name."""
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None
+
+
+def is_loopback(host: str) -> bool:
+    address = ip_address_in(host)
+    return host.lower() == "localhost" or bool(address and address.is_loopback)

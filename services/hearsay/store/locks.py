@@ -1,0 +1,59 @@
+"""A lock that a command holds for as long as it runs."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from sqlalchemy import Connection, text
+
+from hearsay.background import Background
+from hearsay.outages import until_it_works
+from hearsay.store.database import Database, DatabaseDownError, noticing_outages
+from hearsay_shared.errors import HearsayError
+
+_CHECK_SECONDS = 0.5
+_KEY = "(hashtext('hearsay source'), hashtext(:name))"
+_ALONE = text(f"SELECT pg_try_advisory_lock{_KEY}")
+_TOGETHER = text(f"SELECT true FROM pg_advisory_lock_shared{_KEY}")
+_IS_FREE = text(f"SELECT pg_try_advisory_xact_lock{_KEY}")
+
+
+@contextmanager
+def holding(
+    database: Database, name: str, refusal: str | None = None, stop: threading.Event | None = None
+) -> Iterator[None]:
+    """Hold the lock, and take it again whenever Postgres drops the connection that has it.
+
+    Without a `refusal`, any number of commands can hold it at once. With one, a second command
+    raises that as a HearsayError. So does this one, after setting `stop`, if another was quicker
+    to take the lock again.
+    """
+
+    def take() -> Connection:
+        held.close()
+        with noticing_outages():
+            connection = held.enter_context(database.engine.connect())
+            connection.detach()  # The lock must end with the connection, and not go to the pool.
+            if not connection.scalar(_ALONE if refusal else _TOGETHER, {"name": name}):
+                raise HearsayError(refusal)
+            connection.commit()
+            return connection
+
+    def keep(connection: Connection) -> None:
+        while not background.stopped.wait(_CHECK_SECONDS):
+            try:
+                with noticing_outages(), connection.begin():
+                    connection.execute(text("SELECT"))
+            except DatabaseDownError:
+                connection = patiently(take)
+
+    patiently = until_it_works("Postgres", DatabaseDownError)
+    with ExitStack() as held, Background(stop) as background:
+        first = patiently(take)
+        background.start(lambda: keep(first))
+        yield
+
+
+def is_free(connection: Connection, name: str) -> bool:
+    """Say whether no command holds the lock. None can take it until this transaction ends."""
+    return bool(connection.scalar(_IS_FREE, {"name": name}))
