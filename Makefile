@@ -27,9 +27,10 @@ test: install
 bench: install
 	$(BIN)/python benchmarks/$(if $(GPU),gpu,bench).py "$(PHEME)" $(ARGS)
 
-# The second command shows that the first could fail.
+# The last command shows that the first could fail.
 chaos: install
-	PYTHONPATH=deploy $(BIN)/python -m chaos $(or $(SEEDS),0 1 2 9)
+	PYTHONPATH=deploy $(BIN)/python -m chaos $(or $(SEEDS),$(shell seq 7))
+	PYTHONPATH=deploy $(BIN)/python -m chaos --runner embedded $(or $(SEEDS),$(shell seq 13))
 	PYTHONPATH=deploy $(BIN)/python -m chaos 0 --fault "kill aggregator" --sabotage
 
 lint: install

@@ -1,1 +1,1 @@
-"""Stream posts through real Kafka and Postgres under faults, and compare with a calm run."""
+"""Stream posts through either runner under faults, and compare the result with a calm run."""

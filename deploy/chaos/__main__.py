@@ -5,9 +5,11 @@ import logging
 import shutil
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from chaos.faults import FAULTS
+from chaos import embedded, on_kafka
 from chaos.run import run
 from hearsay_shared.errors import HearsayError
 
@@ -19,13 +21,21 @@ def main() -> None:
         description="Each seed gets each fault once, in its own order."
     )
     parser.add_argument("seeds", type=int, nargs="+")
-    parser.add_argument("--fault", action="append", choices=list(FAULTS), help="only this one")
+    parser.add_argument("--runner", choices=("kafka", "embedded"), default="kafka")
+    parser.add_argument("--fault", action="append", help="only this one")
     parser.add_argument("--sabotage", action="store_true", help="commit before writing; must fail")
     arguments = parser.parse_args()
+    open_rig: Any = partial(on_kafka.KafkaRig, sabotage=arguments.sabotage)
+    faults: dict[str, Any] = on_kafka.FAULTS
+    if arguments.runner == "embedded":
+        open_rig, faults = embedded.EmbeddedRig, embedded.FAULTS
+    if unknown := set(arguments.fault or ()) - faults.keys():
+        parser.error(f"there is no fault {min(unknown)!r}; choose from {', '.join(faults)}")
+    faults = {name: faults[name] for name in arguments.fault or faults}
     logging.disable(logging.CRITICAL)  # Our own clients would report each outage that we cause.
     for seed in arguments.seeds:
         folder = Path(tempfile.mkdtemp(prefix="hearsay-chaos-"))
-        outcome = run(folder, seed, arguments.fault or list(FAULTS), arguments.sabotage)
+        outcome = run(open_rig, faults, folder, seed)
         slowest = max(outcome.resumed_after.values())
         print(
             f"seed {seed}: {len(outcome.resumed_after)} faults, {outcome.messages:,} messages, "

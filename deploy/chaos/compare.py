@@ -5,10 +5,14 @@ from typing import Any
 
 from hearsay.store.database import Database
 from hearsay.store.queries import run_query
+from loopback.receiver import Receiver
 
 TOLERANCE = 0.01
 _SAME = {
-    "posts": "SELECT thread_id, post_id, parent_id, text, posted_at, author_followers FROM posts",
+    "posts": """
+        SELECT thread_id, post_id, parent_id, md5(text), posted_at, author_followers FROM posts
+    """,
+    "hidden posts": "SELECT DISTINCT post_id FROM hidden_posts",
     "reposts": "SELECT repost_id, original_id FROM reposts",
     "scored threads": "SELECT thread_id, post_count, reach FROM thread_scores",
     "dead letters": "SELECT stage, payload FROM dead_letters",
@@ -23,6 +27,10 @@ _NONE = {
     """,
     "threads still due": "SELECT thread_id FROM due_threads",
 }
+_SENT = """
+    SELECT 'msg_' || replace(message_id::text, '-', '') FROM notices JOIN posts USING (thread_id)
+    WHERE post_id = thread_id AND state = 'released'
+"""
 
 
 def rows(database: Database, query: str) -> list[tuple[Any, ...]]:
@@ -42,6 +50,13 @@ def differences(found: Database, calm: Database) -> list[str]:
     if (gap := score_gap(found, calm)) > TOLERANCE:
         problems.append(f"final scores differ by up to {gap:.3f}")
     return problems
+
+
+def lost_messages(database: Database, receiver: Receiver) -> list[str]:
+    """Name any message about a stored source that was released and has not arrived."""
+    arrived = {each["data"]["id"] for each in receiver.messages()}
+    lost = {key for (key,) in rows(database, _SENT)} - arrived
+    return [f"{len(lost)} lost messages, such as {min(lost)}"] if lost else []
 
 
 def score_gap(found: Database, calm: Database) -> float:

@@ -4,32 +4,31 @@ import os
 import secrets
 import subprocess
 import sys
+import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 
-from kafka import KafkaProducer
+from sqlalchemy import text
 
-from chaos.story import changes
 from hearsay.background import Background
-from hearsay.messages import ChangeMessage, Origin, message_of
-from hearsay.runners.kafka.publisher import Publisher
-from hearsay.runners.kafka.topics import Topics, open_admin
+from hearsay.messages import ChangeMessage, PostMessage
 from hearsay.settings import Settings
-from hearsay.stages.names import PIPELINE, Stage
-from hearsay.store.database import open_database
+from hearsay.store.database import Database, open_database
 from hearsay.store.outcomes import load_outcomes
 from hearsay_shared.changes import Change
 from hearsay_shared.errors import HearsayError
-from hearsay_shared.posts import Post
-from stack.broker import broker, free_port
+from hearsay_shared.posts import Author, Post
+from loopback.receiver import Receiver
+from stack.broker import free_port
 from stack.postgres import Postgres
-from stack.processes import running, worker_command
+from stack.processes import running
 
-ORIGIN = Origin("chaos", may_notify=True)
+POISON = "An invented post that the database refuses"
 _TICK_SECONDS = 0.2
 _EACH_TICK = 4
 _PROBES = 20
@@ -38,91 +37,112 @@ _PATIENCE_SECONDS = 180
 Process = subprocess.Popen[bytes]
 
 
-class Rig:
-    def __init__(self, folder: Path, seed: int, sabotage: bool, cleanup: ExitStack) -> None:
-        self.folder, self._cleanup, self._sabotage = folder, cleanup, sabotage
+class Rig(ABC):
+    """What the rigs of the two runners share: Postgres, a webhook, and the stream."""
+
+    def __init__(self, folder: Path, changes: Iterator[Change], cleanup: ExitStack) -> None:
+        self.folder, self.cleanup, self._changes = folder, cleanup, changes
         self.sent: list[ChangeMessage] = []
         self.bad_records: list[tuple[str, str]] = []
+        self.workers: dict[str, Process] = {}
+        self.logs: dict[Process, Path] = {}
+        self.sending = threading.RLock()
+        """Whoever holds this pauses the stream."""
         self.postgres = cleanup.enter_context(Postgres(folder, free_port(), secrets.token_hex()))
-        self._kafka_port, self._kafka = free_port(), cleanup.enter_context(ExitStack())
-        self.start_broker()
+        self.receiver = cleanup.enter_context(Receiver())
         kept = {key: value for key, value in os.environ.items() if not key.startswith("HEARSAY_")}
-        self.environment = kept | {
+        self.environment = kept | self.receiver.environment
+        self.environment |= {
+            "HEARSAY_HOME": str(folder / "home"),
             "HEARSAY_DATABASE_URL": self.postgres.url(),
-            "HEARSAY_KAFKA": f"127.0.0.1:{self._kafka_port}",
+            "HEARSAY_HOURLY_BUDGET": "1000000",
+            "HEARSAY_MIN_REACH": "0",
             "OMP_NUM_THREADS": "1",
         }
-        self.topics = Topics([self.environment["HEARSAY_KAFKA"]], "hearsay.")
-        self.database = cleanup.enter_context(open_database(self.settings("hearsay")))
-        with open_admin(self.topics):
-            self._publisher = cleanup.enter_context(
-                closing(Publisher(self.topics, Stage.AGGREGATOR))
-            )
-        self._logs: dict[Process, Path] = {}
-        self.workers = {stage: self.start(stage) for stage in Stage}
-        self._changes, self._probes = changes(seed), 0
+        self.database = self.open("hearsay")
+        self._numbers = count(1)
+
+    @abstractmethod
+    def start(self, worker: str) -> Process:
+        """Start a copy of one of `workers`."""
+
+    @abstractmethod
+    def deliver(self, batch: Sequence[Change]) -> list[ChangeMessage]:
+        """Put changes into the system, and return the messages that they amount to."""
+
+    @abstractmethod
+    def send_bad_records(self) -> None:
+        """Send what is no record at all, and note it in `bad_records`."""
+
+    def is_behind(self) -> bool:
+        """Say whether records wait outside the database."""
+        return False
 
     def settings(self, database: str) -> Settings:
-        """Of an embedded run, whatever the user's own settings are."""
+        """Return those of an embedded run, whatever the user's own settings are."""
         given = {"database_url": self.postgres.url(database), "kafka": None, "model": None}
         return Settings(**given)  # type: ignore[arg-type]
 
-    def start(self, stage: Stage) -> Process:
-        command = worker_command(stage)
-        if self._sabotage and stage is Stage.AGGREGATOR:
-            command = [sys.executable, "-m", "chaos.sabotage"]
-        log = self.folder / f"{stage}-{len(self._logs)}.log"
-        process = self._cleanup.enter_context(running(command, log, self.environment))
-        self._logs[process] = log
+    def open(self, name: str) -> Database:
+        """Open a database that refuses POISON, as a bug in Hearsay might."""
+        database = self.cleanup.enter_context(open_database(self.settings(name)))
+        with database.engine.begin() as connection:
+            connection.execute(text(f"ALTER TABLE posts ADD CHECK (text NOT LIKE '{POISON}%')"))
+        return database
+
+    def launch(self, name: str, command: Sequence[str], **settings: str) -> Process:
+        log = self.folder / f"{name}-{len(self.logs)}.log"
+        process = self.cleanup.enter_context(running(command, log, self.environment | settings))
+        self.logs[process] = log
         return process
 
-    def start_copy(self, stage: Stage) -> Process:
-        """Return once it is reading."""
-        copy = self.start(stage)
-        self.wait_for(lambda: " is reading " in self._logs[copy].read_text(), "a copy to start")
-        return copy
+    def hearsay(self, *arguments: str, **settings: str) -> Process:
+        return self.launch(arguments[0], [sys.executable, "-m", "hearsay", *arguments], **settings)
 
-    def start_broker(self) -> None:
-        self._kafka.enter_context(broker(self.folder / "kafka", self._kafka_port))
+    def expect_success(self, process: Process) -> None:
+        if process.wait(_PATIENCE_SECONDS):
+            raise HearsayError(f"a command has failed; see {self.logs[process]}")
 
-    def stop_broker(self) -> None:
-        self._kafka.close()
+    def new_id(self) -> str:
+        return f"fault-{next(self._numbers)}"
+
+    def new_post(self, words: str, parent: Post | None = None, author: str | None = None) -> Post:
+        key, now = self.new_id(), datetime.now(UTC)
+        thread_id, parent_id = (parent.thread_id, parent.id) if parent else (key, None)
+        return Post(key, thread_id, words, now, parent_id, Author(author))
+
+    def send(self, batch: Sequence[Change]) -> list[ChangeMessage]:
+        with self.sending:
+            self.sent += (messages := self.deliver(batch))
+        return messages
 
     @contextmanager
     def streaming(self) -> Iterator[None]:
-        with closing(Background()) as background:
-            background.repeat(
-                lambda: self._send(list(islice(self._changes, _EACH_TICK))), _TICK_SECONDS
-            )
-            yield
-            background.check()
+        def tick() -> None:
+            self.send(list(islice(self._changes, _EACH_TICK)))
 
-    def send_bad_records(self) -> None:
-        with closing(KafkaProducer(**self.topics.connection)) as producer:
-            for stage in PIPELINE:
-                payload = f"broken record {len(self.bad_records)}"
-                producer.send(self.topics.read_by(stage), payload.encode()).get()
-                self.bad_records.append((stage, payload))
+        with Background() as background:
+            background.repeat(tick, _TICK_SECONDS)
+            yield
 
     def probe(self) -> float:
-        """The seconds until new threads, enough to fall on every partition, are all scored."""
-        started, self._probes = time.monotonic(), self._probes + 1
-        ids = [f"probe-{self._probes}-{number}" for number in range(_PROBES)]
-        self._send([Post(each, each, "An invented probe", datetime.now(UTC)) for each in ids])
-        self.wait_for(lambda: len(self.database.run(load_outcomes, ids)) == _PROBES, "scoring")
+        """Return the seconds until new threads, enough for every partition, are all scored."""
+        started = time.monotonic()
+        self.wait_for_scores(
+            self.send([self.new_post("An invented probe") for _ in range(_PROBES)])
+        )
         return time.monotonic() - started
+
+    def wait_for_scores(self, messages: Sequence[ChangeMessage]) -> None:
+        ids = {each.thread_id for each in messages if isinstance(each, PostMessage)}
+        self.wait_for(lambda: len(self.database.run(load_outcomes, ids)) == len(ids), "scoring")
 
     def wait_for(self, check: Callable[[], object], what: str) -> None:
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while not check():
-            for stage, process in self.workers.items():
+            for name, process in self.workers.items():
                 if process.poll() is not None:
-                    raise HearsayError(f"the {stage} worker died; see {self._logs[process]}")
+                    raise HearsayError(f"the {name} died; see {self.logs[process]}")
             if time.monotonic() > deadline:
                 raise HearsayError(f"gave up waiting for {what}; the logs are in {self.folder}")
             time.sleep(0.2)
-
-    def _send(self, batch: list[Change]) -> None:
-        messages = [message_of(each, ORIGIN) for each in batch]
-        self._publisher.publish(messages)
-        self.sent += messages

@@ -19,13 +19,14 @@ _REPLIES = ("Is this true?", "That is wrong", "So sad", "Source, please", "I was
 def changes(seed: int) -> Iterator[Change]:
     """Each is held back a while, so replies overtake their source. A tenth come twice."""
     chance, held = random.Random(seed), []
-    for change in _in_order(chance):
+    for change in in_order(chance):
         held += [change] * (2 if chance.random() < 0.1 else 1)
         while len(held) > _SHUFFLED_OVER:
             yield held.pop(chance.randrange(len(held)))
 
 
-def _in_order(chance: random.Random) -> Iterator[Change]:
+def in_order(chance: random.Random) -> Iterator[Change]:
+    """Yield the changes as they happened, with no repeat."""
     texts = [each.posts[0].text for each in read_invented()]
     threads: list[list[Post]] = []
     for number in itertools.count():
@@ -43,7 +44,7 @@ def _in_order(chance: random.Random) -> Iterator[Change]:
         elif roll < 0.14:
             yield replace(other, text=chance.choice(texts), edited_at=at)
         elif roll < 0.25:
-            yield Repost(name, thread[0].id, at)
+            yield Repost(name, thread[0].id, at, author.id)
         else:
             loose = roll < 0.4
             thread_id = other.id if loose else thread[0].id

@@ -27,6 +27,8 @@ class BlueskyServer(Server):
         self.refusals: deque[int] = deque()
         """Statuses with which to refuse the next subscriptions."""
         self.connected = False
+        self.overshoot = timedelta(0)
+        """How far before a cursor it starts, as the public hosts do."""
         self._events: list[tuple[int, str, str]] = []
         self._records: dict[str, Json] = {}
         self._changed = threading.Condition()
@@ -72,14 +74,18 @@ class BlueskyServer(Server):
         account = {"active": False, "status": status}
         self.write({"did": f"did:plc:{author}", "kind": "account", "account": account})
 
-    def write(self, event: Json | str, ago: timedelta = timedelta(0)) -> None:
-        """Text is sent as it is."""
+    def reopen_account(self, author: str) -> None:
+        self.write({"did": f"did:plc:{author}", "kind": "account", "account": {"active": True}})
+
+    def write(self, event: Json | str, ago: timedelta = timedelta(0)) -> str:
+        """Send an event, or a text as it is, and return the frame."""
         time_us = int((datetime.now(UTC) - ago).timestamp() * 1e6)
         collection = "" if isinstance(event, str) else event.get("commit", {}).get("collection", "")
         frame = event if isinstance(event, str) else json.dumps(event | {"time_us": time_us})
         with self._changed:
             self._events.append((time_us, collection, frame))
             self._changed.notify_all()
+        return frame
 
     def drop(self) -> None:
         with self._changed:
@@ -129,6 +135,7 @@ class BlueskyServer(Server):
     def _subscribe(self, socket: ServerConnection) -> None:
         query = self.subscriptions[-1]
         cursor, wanted = int(query.get("cursor", [0])[0]), ["", *query["wantedCollections"]]
+        start = cursor - self.overshoot // timedelta(microseconds=1)
         with self._changed:
             drops, position, self.connected = self._drops, 0 if cursor else len(self._events), True
         with suppress(ConnectionClosed):
@@ -139,7 +146,7 @@ class BlueskyServer(Server):
                     batch = self._events[position:] if self._drops == drops else []
                 position += len(batch)
                 for time_us, collection, frame in batch:
-                    if time_us >= cursor and collection in wanted:
+                    if time_us >= start and collection in wanted:
                         socket.send(frame)
         socket.close_socket()
 

@@ -29,7 +29,7 @@ class Request:
 @dataclass
 class Answer:
     status: int = 200
-    body: Json | list[Json] = field(default_factory=dict)
+    body: Json | list[Json] | bytes = field(default_factory=dict)
     headers: dict[str, str] = field(default_factory=dict)
 
 
@@ -93,7 +93,9 @@ class Server:
         self.requests.append(request)
         script = self.scripted[request.path]
         if answer := script.popleft() if script else self.answer(request, handler):
-            content = json.dumps(answer.body).encode()
+            content = (
+                answer.body if isinstance(answer.body, bytes) else json.dumps(answer.body).encode()
+            )
             handler.send_response(answer.status)
             extra = {
                 "content-type": "application/json",

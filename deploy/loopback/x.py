@@ -1,4 +1,4 @@
-"""X's API v2: rules, the filtered stream, recent search and the lookup of a tweet."""
+"""X's API v2: rules, the filtered stream, recent search, lookups and compliance jobs."""
 
 import itertools
 import json
@@ -13,6 +13,8 @@ TOKEN = "invented-bearer-token"
 STREAM = "/2/tweets/search/stream"
 RULES = f"{STREAM}/rules"
 SEARCH = "/2/tweets/search/recent"
+JOBS = "/2/compliance/jobs"
+STORAGE = "/storage"
 _RULES_ON_A_PAGE = 50
 _DEFAULT_FIELDS = ("id", "text", "edit_history_tweet_ids")
 
@@ -25,6 +27,9 @@ class XServer(Server):
         self.keep_alive_seconds = 20.0
         self.search_delay = timedelta(seconds=10)
         self.page_size = 100
+        self.renamed = False
+        """Whether it has renamed "tweet" to "post" in its fields, and refuses the old names."""
+        self._uploaded: list[str] | None = None
         self._numbers = itertools.count(1_900_000_000_000_000_001)
         self._lines: queue.Queue[bytes | None] | None = None
 
@@ -76,8 +81,15 @@ class XServer(Server):
         super().stop()
 
     def answer(self, request: Request, handler: BaseHTTPRequestHandler) -> Answer | None:
+        if request.path == STORAGE:
+            return self._storage(request)
         if request.headers.get("authorization") != f"Bearer {TOKEN}":
             return Answer(401, {"title": "Unauthorized", "detail": "Unauthorized", "status": 401})
+        if self.renamed and "tweet.fields" in request.query:
+            message = "The query parameter [tweet.fields] is not one of [post.fields]"
+            return Answer(400, {"errors": [{"message": message}]})
+        if request.path.startswith(JOBS):
+            return self._job(request)
         if request.path == STREAM:
             self._stream(handler)
             return None
@@ -91,6 +103,22 @@ class XServer(Server):
         return Answer(
             body={"errors": [{"title": "Not Found Error", "detail": "Could not find it"}]}
         )
+
+    def _job(self, request: Request) -> Answer:
+        if request.method == "POST":
+            self._uploaded = None
+        status, address = "created" if self._uploaded is None else "complete", self.url + STORAGE
+        job = {"id": "1", "status": status, "upload_url": address, "download_url": address}
+        return Answer(body={"data": job})
+
+    def _storage(self, request: Request) -> Answer:
+        """Take a job's ids, or list those of them that name no tweet any more."""
+        if request.method == "PUT":
+            self._uploaded = request.body.decode().split()
+            return Answer()
+        gone = (each for each in self._uploaded or () if each not in self.tweets)
+        lines = (json.dumps({"id": each, "action": "delete", "reason": "deleted"}) for each in gone)
+        return Answer(body="\n".join(lines).encode())
 
     def _stream(self, handler: BaseHTTPRequestHandler) -> None:
         self.drop()
@@ -152,18 +180,24 @@ class XServer(Server):
     def _expand(self, tweets: list[Json], request: Request) -> Json:
         """Give only the fields and the expansions that were asked for."""
         fields = (*_DEFAULT_FIELDS, *request.get("tweet.fields").split(","))
-        user_fields = ("id", "username", *request.get("user.fields").split(","))
         expansions = request.get("expansions").split(",")
+        if "referenced_posts" in expansions:  # Under the new names, an expansion brings its field.
+            fields += (*request.get("post.fields").split(","), "author_id", "referenced_tweets")
+            expansions.append("referenced_tweets.id")
+        user_fields = ("id", "username", *request.get("user.fields").split(","))
         named = [each["id"] for tweet in tweets for each in tweet["referenced_tweets"]]
         named = named if "referenced_tweets.id" in expansions else []
         included = [self.tweets[each] for each in named if each in self.tweets]
         authors = tweets if "author_id" in expansions else []
         authors = authors + (included if "referenced_tweets.id.author_id" in expansions else [])
         users = [_only(_user(tweet["author_id"]), user_fields) for tweet in authors]
-        return {
+        found: Json = {
             "data": [_only(each, fields) for each in tweets],
             "includes": {"users": users, "tweets": [_only(each, fields) for each in included]},
         }
+        if self.renamed:
+            found = json.loads(re.sub(r'tweet(?=\w*":)', "post", json.dumps(found)))
+        return found
 
 
 def _matches(query: str, tweet: Json) -> bool:
