@@ -13,9 +13,16 @@ import pytest
 from sqlalchemy import text
 
 import invented
-from deployments import connect
+from deployments import connect, messages
+from hearsay.alerts.channels import open_channels
 from hearsay.cli.app import main
-from hearsay.settings import Settings
+from hearsay.settings import Settings, load_settings
+from hearsay.signals import ending_signals
+from hearsay.stages.aggregator import Aggregator
+from hearsay.stages.alerter import Alerter
+from hearsay.stages.features import FeatureWorker
+from hearsay.stages.names import Scope
+from hearsay.stages.scorer import Scorer
 from hearsay.store.database import open_database
 from hearsay_model.offline import Model
 from hearsay_model.training import syllabus
@@ -163,6 +170,30 @@ def model():
     return Model(device="cpu")
 
 
+@pytest.fixture(scope="session")
+def features(model):
+    return FeatureWorker(model.bundle, "cpu")
+
+
+@pytest.fixture
+def feed(database, model, features, receiver, monkeypatch):
+    """Runs changes through every stage, and gives the webhook's new messages."""
+    monkeypatch.setenv("HEARSAY_MIN_REACH", "0")
+    scorer = Scorer(database, model.bundle, "cpu")
+
+    def feed(*changes, live=True, may_notify=True, deliver=True):
+        sent = messages(changes, live=live, may_notify=may_notify)
+        scorer.process(features.process(Aggregator(database).process(sent)))
+        alerter, before = Alerter(database, load_settings(), Scope.ALL), len(receiver.taken)
+        alerter.catch_up()
+        webhook = open_channels(load_settings())[1]
+        while deliver and alerter.deliver(webhook):
+            pass
+        return receiver.messages()[before:]
+
+    return feed
+
+
 @pytest.fixture
 def tiny_data(monkeypatch):
     """Lets a training run on far fewer threads than a useful model needs."""
@@ -204,11 +235,12 @@ def hearsay(monkeypatch, capsys):
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["hearsay", *map(str, arguments)])
-        handler = signal.getsignal(signal.SIGTERM)
+        handlers = {number: signal.getsignal(number) for number in ending_signals()}
         capsys.readouterr()
         with pytest.raises(SystemExit) as stopped:
             main()
-        signal.signal(signal.SIGTERM, handler)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
         out, err = capsys.readouterr()
         code = stopped.value.code
         return Run(1, out, f"{err}{code}\n") if isinstance(code, str) else Run(code or 0, out, err)

@@ -89,6 +89,16 @@ def deploy(url, logs, kafka=None, stages=tuple(Stage)):
         yield deployment
 
 
+def rows_read(database, work, *arguments):
+    """Count the rows that some work reads from tables. Unlike its time, that is repeatable."""
+    query = text("SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables")
+    database.rows("ANALYZE")
+    with database.engine.begin() as connection:
+        before = connection.scalar(query)
+        work(connection, *arguments)
+        return connection.scalar(query) - before
+
+
 def everything(database):
     """All that is stored, as one text."""
     return "\n".join(row for rows in snapshot(database).values() for _, row in rows)

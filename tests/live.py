@@ -13,6 +13,12 @@ from hearsay.store.sources import mark_started, watching
 
 RUMOR = "BREAKING: 12 people reported dead after explosion at the harbor, witnesses say"
 CHATTER = "What a lovely morning at the harbor, thank you all for 12 happy years"
+OTHERS = [
+    "BREAKING: Unconfirmed reports that the finance minister has resigned, sources say",
+    "BREAKING: Police say at least 40 hostages are reportedly being held inside a bank",
+    "BREAKING: Passenger plane reportedly missing over the mountains, officials tell media",
+    "BREAKING: Hospital reportedly quarantined after 3 suspected cases of a virus, sources say",
+]
 
 
 @contextmanager
@@ -44,3 +50,11 @@ def stored(database):
 
 def titles(receiver, kind="source.status"):
     return [each["data"]["title"] for each in receiver.messages(kind)]
+
+
+def kinds(found):
+    return [each["type"].removeprefix("rumor.") for each in found]
+
+
+def about(found):
+    return [item["thread_id"] for each in found for item in each["data"]["items"]]

@@ -7,11 +7,11 @@ KAFKA_USER, KAFKA_PASSWORD = "hearsay", "invented-kafka-password"
 
 
 def write_certificates(folder):
-    """`ca.pem`, `stranger.pem`, and `own.pem` with a key and a certificate for 127.0.0.1."""
+    """`ca.pem`, `stranger.pem`, and `own.pem` with the servers' key and certificate."""
     authority = trustme.CA()
     authority.cert_pem.write_to_path(folder / "ca.pem")
     trustme.CA().cert_pem.write_to_path(folder / "stranger.pem")
-    own = authority.issue_cert("127.0.0.1")
+    own = authority.issue_cert("127.0.0.1", "db.invalid")
     key = formats.load_pem_private_key(own.private_key_pem.bytes(), None)
     pem = key.private_bytes(
         formats.Encoding.PEM, formats.PrivateFormat.PKCS8, formats.NoEncryption()

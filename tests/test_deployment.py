@@ -27,7 +27,9 @@ ONE_OFF = {"migrate", "cli"}
 def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("project")
     shutil.copy(ROOT / "docker-compose.yml", folder)
-    (folder / ".env").write_text('HEARSAY_KEYWORDS="harbor, dam break"\nHEARSAY_MIN_REACH=0')
+    (folder / ".env").write_text(
+        'HEARSAY_KEYWORDS="harbor, dam break"\nHEARSAY_MIN_REACH=0\nHEARSAY_JETSTREAM_URL=ws://jetstream.invalid'
+    )
     subprocess.run([sys.executable, ROOT / "deploy/passwords.py"], cwd=folder, check=True)
     return folder
 
@@ -72,6 +74,15 @@ def test_every_service_is_pinned_unprivileged_checked_and_on_loopback(services):
         assert services[f"{stage}-gpu"]["environment"]["HEARSAY_DEVICE"] == "cuda"
 
 
+def test_each_image_is_built_once_and_settings_reach_their_services(services):
+    built = [each["image"] for each in services.values() if "build" in each]
+    local = {each["image"] for each in services.values() if each.get("pull_policy") == "never"}
+    assert sorted(built) == sorted(local)
+    assert services["bluesky"]["environment"]["HEARSAY_JETSTREAM_URL"] == "ws://jetstream.invalid"
+    assert services["grafana"]["environment"]["GF_PLUGINS_PREINSTALL_AUTO_UPDATE"] == "false"
+    assert services["scorer"]["environment"]["HEARSAY_DATABASE_URL"].endswith("?sslmode=disable")
+
+
 def test_each_command_runs_with_its_environment(services, java, bluesky_server, tmp_path):
     ports = {port: free_port() for port in ("9092", "9093", "5432", "8000")}
 
@@ -88,7 +99,7 @@ def test_each_command_runs_with_its_environment(services, java, bluesky_server, 
         own = {
             key: here(value, metrics[name]) for key, value in services[name]["environment"].items()
         }
-        return os.environ | own
+        return os.environ | own | bluesky_server.environment
 
     def command(name, *arguments):
         return [sys.executable, "-m", "hearsay", *map(here, arguments or services[name]["command"])]

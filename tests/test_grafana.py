@@ -135,7 +135,7 @@ def test_the_data_source_takes_tls_and_never_the_owner_from_the_url(certificates
     source = data_source("postgresql://owner:invented@db.invalid:5/a%20b", "reader's")
     assert "invented" not in json.dumps(source)
     assert (source["url"], source["jsonData"]["database"]) == ("db.invalid:5", "a b")
-    assert source["jsonData"]["sslmode"] == "require"
+    assert source["jsonData"]["sslmode"] == "verify-full"
     verified = data_source(f"postgresql://h/d?sslrootcert={certificates / 'ca.pem'}", "")
     assert "BEGIN CERTIFICATE" in verified["secureJsonData"]["tlsCACert"]
 
@@ -159,3 +159,13 @@ def test_push_installs_everything_and_can_be_repeated(hearsay, database, monkeyp
         assert "check HEARSAY_GRAFANA_TOKEN" in push("wrong").stderr
     assert push().stderr.startswith("hearsay: cannot reach Grafana")
     assert hearsay("grafana", "push", server.url).failed_with("the grafana extra")
+
+
+def test_provisioning_makes_one_folder_and_verifies_a_remote_database(hearsay, tmp_path):
+    def read(kind):
+        return json.loads((tmp_path / kind / "hearsay.yaml").read_text())
+
+    hearsay("grafana", "write", tmp_path, "--database", "postgresql://db.invalid/hearsay")
+    [provider], [group] = read("dashboards")["providers"], read("alerting")["groups"]
+    assert (provider["folder"], "folderUid" in provider) == (group["folder"], False)
+    assert read("datasources")["datasources"][0]["jsonData"]["sslmode"] == "verify-full"

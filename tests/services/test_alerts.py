@@ -6,58 +6,14 @@ from datetime import timedelta
 import pytest
 from msgspec.structs import replace
 
-from deployments import messages
-from hearsay.alerts.channels import open_channels
-from hearsay.settings import load_settings
-from hearsay.stages.aggregator import Aggregator
-from hearsay.stages.alerter import Alerter
-from hearsay.stages.features import FeatureWorker
-from hearsay.stages.names import Scope
-from hearsay.stages.scorer import Scorer
+from hearsay.alerts import grouping
 from hearsay_shared.changes import Deletion, Repost
+from hearsay_shared.posts import Author
 from invented import START, post, write
-from live import CHATTER, RUMOR
+from live import CHATTER, OTHERS, RUMOR, about, kinds
 
 SAME = "BREAKING: Explosion at the harbor, 12 people reportedly dead according to witnesses"
 DENIAL = "BREAKING: 12 people not reported dead after explosion at the harbor, witnesses say"
-OTHERS = [
-    "BREAKING: Unconfirmed reports that the finance minister has resigned, sources say",
-    "BREAKING: Police say at least 40 hostages are reportedly being held inside a bank",
-    "BREAKING: Passenger plane reportedly missing over the mountains, officials tell media",
-    "BREAKING: Hospital reportedly quarantined after 3 suspected cases of a virus, sources say",
-]
-
-
-@pytest.fixture(scope="module")
-def features(model):
-    return FeatureWorker(model.bundle, "cpu")
-
-
-@pytest.fixture
-def feed(database, model, features, receiver, monkeypatch):
-    """Runs changes through every stage, and gives the webhook's new messages."""
-    monkeypatch.setenv("HEARSAY_MIN_REACH", "0")
-    scorer = Scorer(database, model.bundle, "cpu")
-
-    def feed(*changes, live=True, may_notify=True, deliver=True):
-        sent = messages(changes, live=live, may_notify=may_notify)
-        scorer.process(features.process(Aggregator(database).process(sent)))
-        alerter, before = Alerter(database, load_settings(), Scope.ALL), len(receiver.taken)
-        alerter.catch_up()
-        webhook = open_channels(load_settings())[1]
-        while deliver and alerter.deliver(webhook):
-            pass
-        return receiver.messages()[before:]
-
-    return feed
-
-
-def kinds(found):
-    return [each["type"].removeprefix("rumor.") for each in found]
-
-
-def about(found):
-    return [item["thread_id"] for each in found for item in each["data"]["items"]]
 
 
 def claim_of(database):
@@ -86,8 +42,8 @@ def test_a_flood_of_one_claim_does_not_shut_out_its_other_wordings(database, fee
 
 def test_the_same_words_days_later_or_in_a_replay_are_another_claim(database, feed):
     feed(post("a", text=RUMOR))
-    later = post("later", text=RUMOR, posted_at=START + timedelta(days=4))
-    assert about(feed(later)) == ["later"]
+    database.rows("UPDATE alerts SET raised_at = raised_at - interval '4 days'")
+    assert about(feed(post("later", text=RUMOR))) == ["later"]
     [message] = feed(post("replayed", text=RUMOR), live=False)
     assert message["data"]["title"].startswith("[Replay] Likely rumor")
     assert len(set(claim_of(database).values())) == 3
@@ -219,3 +175,45 @@ def test_a_rumor_with_no_word_of_its_own_is_its_own_claim(feed):
     empty = "BREAKING: Unconfirmed reports, sources say"
     assert about(feed(post("a", text=empty))) == ["a"]
     assert about(feed(post("b", text=RUMOR))) == ["b"]
+
+
+@pytest.mark.parametrize(
+    ("muted", "other"),
+    [
+        ("Austria has closed its borders", "Australia has closed its borders"),
+        ("Aldmere has invaded Corvane", "Corvane has invaded Aldmere"),
+        ("troops are moving from Aldmere to Corvane", "troops are moving to Aldmere from Corvane"),
+        ("the mayor was attacking police", "the mayor was attacking by police"),
+    ],
+)
+def test_a_mute_does_not_pass_to_another_name_or_to_swapped_roles(hearsay, feed, muted, other):
+    report = "BREAKING: Unconfirmed reports that {} after a night of explosions, sources say"
+    feed(post("a", text=report.format(muted)))
+    hearsay("claims", "mute", 1)
+    assert feed(post("copy", text=report.format(muted).upper())) == []
+    assert about(feed(post("other", text=report.format(other)))) == ["other"]
+
+
+def test_a_forged_posting_time_does_not_get_past_a_mute(hearsay, database, feed):
+    feed(post("a", text=RUMOR))
+    hearsay("claims", "mute", 1)
+    forged = [post(f"f{n}", text=RUMOR, posted_at=START - timedelta(days=4 * n)) for n in range(9)]
+    assert feed(*forged) == []
+    assert database.rows("SELECT threads FROM claims") == [(10,)]
+
+
+def test_an_account_counts_once_and_never_for_its_own_post(database, feed, monkeypatch):
+    monkeypatch.delenv("HEARSAY_MIN_REACH")
+    accounts = ["ada"] * 5 + ["bo"] * 5 + ["cy", "di"]
+    *few, last = (Repost(f"r{n}", "a", START, each) for n, each in enumerate(accounts))
+    assert feed(*few[:3]) == feed(post("a", text=RUMOR, author=Author("ada")), *few) == []
+    assert database.rows("SELECT reach FROM claims UNION SELECT reach FROM thread_scores") == [(2,)]
+    assert feed(last)[0]["data"]["items"][0]["reach"] == 3
+
+
+def test_a_burst_is_grouped_in_short_transactions_with_the_same_result(database, feed, monkeypatch):
+    monkeypatch.setattr(grouping, "MOST_SECONDS", 0)
+    texts = [RUMOR, OTHERS[0], SAME] * 4
+    assert about(feed(*(post(f"t{n:02}", text=t) for n, t in enumerate(texts)))) == ["t00", "t01"]
+    assert database.rows("SELECT threads FROM claims ORDER BY claim_id") == [(8,), (4,)]
+    assert database.rows("SELECT count(DISTINCT xmin::text) FROM alerts") == [(12,)]

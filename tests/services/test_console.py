@@ -2,8 +2,10 @@
 
 import csv
 import io
+import os
 import re
 import shutil
+import sys
 import threading
 from contextlib import contextmanager
 from socket import create_server
@@ -13,7 +15,7 @@ import pytest
 import uvicorn
 from playwright.sync_api import expect, sync_playwright
 
-from deployments import messages
+from deployments import eventually, messages
 from hearsay.console.app import build_app
 from hearsay.console.charts import reply_tree
 from hearsay.runners.runner import open_runner
@@ -22,6 +24,7 @@ from hearsay.store.database import DatabaseDownError
 from hearsay_shared.posts import Author
 from invented import post
 from live import CHATTER, RUMOR
+from stack.processes import running
 
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>"
 ODD_ID = "at://did:plc:a/app.bsky.feed.post/1?#%"
@@ -47,7 +50,12 @@ def console(database):
 
 @pytest.fixture
 def web(database):
+    """A client that is signed in with the console's own token."""
     with console(database) as client:
+        client.link = (
+            f"{client.base_url}/sign-in?token={load_settings().console_token_file.read_text()}"
+        )
+        client.get(client.link)
         yield client
 
 
@@ -93,7 +101,7 @@ def test_by_keyboard_from_the_queue_to_a_thread_to_a_verdict(hearsay, database, 
                 return page.keyboard.press("Enter")
         return pytest.fail(f"the Tab key never reaches {name}")
 
-    page.goto(str(web.base_url))
+    page.goto(web.link)
     expect(page.get_by_role("heading", name="No posts yet")).to_be_visible()
     hearsay("demo")
     expect(page.locator(".row")).to_have_count(3)
@@ -136,6 +144,7 @@ def test_markup_stays_text_and_every_page_fits_a_phone(database, web, page, send
         assert page.locator("main img, main script").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
+    page.goto(web.link)
     page.set_viewport_size({"width": 360, "height": 700})
     for path in ("/", "/threads", f"/threads/{MARKUP}", "/claims/1"):
         page.goto(f"{web.base_url}{path}")
@@ -248,3 +257,42 @@ def test_the_tree_holds_every_reply_once():
     replies = [post("a", number, parent_id=parent) for number, parent in parents.items()]
     rows = [(each.id[-1], depth) for each, depth in reply_tree(post("a"), replies)]
     assert rows == [("1", 1), ("3", 2), ("2", 1), ("4", 1), ("5", 2)]
+
+
+def test_with_no_token_set_the_command_makes_a_private_one_and_prints_a_link(
+    database, send, tmp_path
+):
+    send(post("a", text=RUMOR))
+    links = []
+    for log in (tmp_path / "first", tmp_path / "second"):
+        with running([sys.executable, "-m", "hearsay", "serve", "--port", "0"], log, os.environ):
+            link = eventually(lambda log=log: re.search(r"(\S+)/sign-in\S+", log.read_text()))
+            with httpx.Client(base_url=link[1], follow_redirects=True) as web:
+                refused = [web.get(path) for path in ("/claims/1", "/sign-in", "/sign-in?token=")]
+                refused += [web.post("/claims/1/mute", data={"muted": "yes"})]
+                assert [each.status_code for each in refused] == [401] * 4
+                assert not any("form-token" in each.text for each in refused)
+                signed_in = web.get(link[0])
+                assert (RUMOR in signed_in.text, signed_in.url.query) == (True, b"")
+        links.append(link[0].removeprefix(link[1]))
+    assert links[0] == links[1]
+    assert load_settings().console_token_file.stat().st_mode & 0o777 == 0o600
+
+
+def test_an_erased_post_leaves_the_pages_that_are_open(hearsay, web, browser, send):
+    send(
+        post("a", text=f"{RUMOR} in Quillhaven"), post("b", text=RUMOR), post("b", 1, "Quillhaven")
+    )
+    with browser.new_context() as context:
+        context.new_page().goto(web.link)
+        pages = {
+            path: context.new_page() for path in ("/", "/claims/1", "/threads/a", "/threads/b")
+        }
+        for path, page in pages.items():
+            page.goto(f"{web.base_url}{path}")
+            expect(page.locator("main")).to_contain_text("Quillhaven")
+        pages["/"].locator("summary").click()  # The queue does not update while this is open.
+        hearsay("forget", "a", "b-1")
+        for page in pages.values():
+            expect(page.locator("main")).not_to_contain_text("Quillhaven")
+        expect(pages["/claims/1"].locator(".lead")).to_have_text(RUMOR)

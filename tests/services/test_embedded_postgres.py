@@ -1,6 +1,7 @@
 import os
 import pwd
 import shutil
+import signal
 import stat
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from sqlalchemy import text
 
 from deployments import eventually
 from hearsay.settings import Settings
+from hearsay.store.backup import back_up
 from hearsay.store.database import open_database
 from hearsay.store.embedded import programs
 
@@ -163,3 +165,43 @@ def test_db_url_keeps_the_server_up_for_other_programs_until_db_stop(hearsay, tm
     finally:
         assert hearsay("db", "stop").code == 0
     assert not (tmp_path / "home/postgres/postmaster.pid").exists()
+
+
+@pytest.mark.parametrize("command", [["serve", "--port", "0"], ["sql", "SELECT pg_sleep(600)"]])
+def test_closing_the_terminal_stops_the_server(home, tmp_path, command):
+    with open_database(Settings(home=home)) as database:
+        process = subprocess.Popen(
+            [sys.executable, "-m", "hearsay", *command],
+            preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
+        )
+        others = "SELECT count(*) > 1 FROM pg_stat_activity WHERE application_name = 'hearsay'"
+        eventually(lambda: ask(database, others))
+    assert is_running(home)
+    process.send_signal(signal.SIGHUP)
+    process.wait(120)
+    assert not is_running(home)
+
+
+def test_a_backup_of_the_packaged_postgres_restores_on_the_machines_older_one(
+    hearsay, tmp_path, monkeypatch
+):
+    def use(name):
+        monkeypatch.setenv("HEARSAY_HOME", str(tmp_path / name))
+        return open_database(Settings())
+
+    with monkeypatch.context() as patch:
+        patch.setattr(programs, "installed_folders", list)
+        with use("new") as database:
+            assert ask(database, "SHOW server_version").startswith("18")
+            add_label(database)
+            assert hearsay("db", "backup", tmp_path / "backup").code == 0
+            ask(database, "UPDATE hearsay_schema_version SET version_num = '9999' RETURNING 1")
+            back_up(database, tmp_path / "later")
+    whole = (tmp_path / "backup").read_bytes()
+    (tmp_path / "cut").write_bytes(whole[:-30])
+    with use("old") as database:
+        assert hearsay("db", "restore", tmp_path / "later").failed_with("newer than this Hearsay")
+        assert hearsay("db", "restore", tmp_path / "cut").failed_with("damaged")
+        assert ask(database, "SELECT count(*) FROM labels") == 0
+        assert hearsay("db", "restore", tmp_path / "backup").code == 0
+        assert ask(database, "SELECT count(*) FROM labels") == 1

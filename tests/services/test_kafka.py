@@ -95,14 +95,14 @@ def test_no_worker_listens_on_a_port(system):
 @pytest.mark.parametrize(
     ("stage", "table"), [(Stage.AGGREGATOR, "posts"), (Stage.SCORER, "scores")]
 )
-def test_a_failed_write_ends_the_worker_and_commits_nothing(system, stage, table):
+def test_a_broken_table_ends_the_worker_and_commits_nothing(system, stage, table):
     thread_id = f"fails-in-{stage}"
-    system.rows(f"ALTER TABLE {table} ADD CONSTRAINT fault CHECK (thread_id <> '{thread_id}')")
+    system.rows(f"ALTER TABLE {table} RENAME TO broken")
     with closing(Publisher(Topics.of(system.settings), Stage.AGGREGATOR)) as publisher:
         publisher.publish(messages(invented.thread(thread_id, 3)))
     assert system.workers[stage].wait(120) != 0
 
-    system.rows(f"ALTER TABLE {table} DROP CONSTRAINT fault")
+    system.rows(f"ALTER TABLE broken RENAME TO {table}")
     system.start(stage)
     # A sweep would send only the last of these, so all three prove that the batch came again.
     query = "SELECT post_count FROM score_history WHERE thread_id = :id ORDER BY 1"
@@ -189,6 +189,7 @@ def test_status_shows_lag_and_workers_stop_cleanly_with_structured_logs(
         lambda: system.rows("SELECT 1 FROM pipeline_samples WHERE lag = 0 AND latency_max > 0")
     )
 
+    logged = {stage: len(system.log(stage).read_text()) for stage in Stage}
     for process in system.workers.values():
         process.terminate()
     assert [process.wait(120) for process in system.workers.values()] == [0] * 4
@@ -201,6 +202,7 @@ def test_status_shows_lag_and_workers_stop_cleanly_with_structured_logs(
     for stage in Stage:
         lines = [json.loads(line) for line in system.log(stage).read_text().splitlines()]
         assert {(line["stage"], "timestamp" in line) for line in lines} == {(stage, True)}
+        assert '"level": "error"' not in system.log(stage).read_text()[logged[stage] :]
 
 
 def test_the_stack_starts_serves_a_replay_and_stops(java, tmp_path):

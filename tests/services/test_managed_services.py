@@ -6,6 +6,7 @@ import uuid
 import pytest
 from kafka import KafkaAdminClient
 from kafka.admin import ScramMechanism, UserScramCredentialUpsertion
+from sqlalchemy import make_url
 
 import invented
 from deployments import connect, eventually, messages
@@ -13,7 +14,9 @@ from hearsay.runners.kafka.offsets import Offsets
 from hearsay.runners.kafka.publisher import Publisher
 from hearsay.runners.kafka.topics import Topics, open_admin
 from hearsay.settings import load_settings
+from hearsay.stages.aggregator import Aggregator
 from hearsay.stages.names import Stage
+from hearsay.store.tls import with_verified_tls
 from servers import KAFKA_PASSWORD, KAFKA_USER
 from stack.broker import free_port
 from stack.postgres import Postgres
@@ -92,3 +95,44 @@ def test_half_a_login_or_an_absent_file_is_named(use, hearsay):
 def test_postgres_is_checked_against_its_authority(hearsay, database_url, monkeypatch):
     monkeypatch.setenv("HEARSAY_DATABASE_URL", database_url.replace("ca.pem", "stranger.pem"))
     assert hearsay("sql", "SELECT 1").failed_with("certificate verify failed")
+
+
+def test_postgres_on_another_machine_is_verified_unless_the_url_states_a_mode(
+    hearsay, database_url, certificates, monkeypatch, tmp_path
+):
+    def ask(url, *options):
+        """The name says that it is another machine, and `hostaddr` leads to our own server."""
+        url = url.partition("?")[0].replace("127.0.0.1", "db.invalid")
+        monkeypatch.setenv(
+            "HEARSAY_DATABASE_URL", "&".join([f"{url}?hostaddr=127.0.0.1", *options])
+        )
+        return hearsay("sql", "SELECT 1")
+
+    assert ask(database_url).failed_with("certificate verify failed")
+    assert ask(database_url, f"sslrootcert={certificates / 'ca.pem'}").code == 0
+    assert hearsay("db", "backup", tmp_path / "backup").code == 0
+    assert ask(database_url, "sslmode=require").code == 0
+    with Postgres(tmp_path, free_port(), "invented") as plain:
+        assert ask(plain.url()).failed_with("add ?sslmode=disable")
+        assert ask(plain.url(), "sslmode=disable").code == 0
+
+
+@pytest.mark.parametrize(
+    ("address", "verified"),
+    [
+        *((local, False) for local in ("localhost/x", "[::1]/x", "/x", "/x?host=/run/postgresql")),
+        *((remote, True) for remote in ("db.invalid/x", "192.0.2.1/x", "/x?host=db.invalid")),
+        ("localhost/x?hostaddr=192.0.2.1", True),
+        ("/x?host=localhost:5432&host=db.invalid:5432", True),
+    ],
+)
+def test_which_addresses_count_as_another_machine(address, verified):
+    url = with_verified_tls(make_url(f"postgresql://u@{address}"))
+    assert (url.query.get("sslmode") == "verify-full") == verified
+
+
+def test_a_server_of_ones_own_logs_no_failed_post(tmp_path):
+    with Postgres(tmp_path, free_port(), "invented") as server, connect(server.url()) as database:
+        database.rows("ALTER TABLE posts ADD CHECK (false)")
+        Aggregator(database).process(messages([invented.post("a", text="Private words")]))
+    assert "Private words" not in (tmp_path / "postgres.log").read_text()

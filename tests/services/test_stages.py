@@ -1,20 +1,19 @@
+import itertools
 import threading
 
 import pytest
 from msgspec.structs import replace
 
 import invented
-from deployments import messages
+from deployments import eventually, messages
+from hearsay.runners import heartbeat, sampling
 from hearsay.runners.runner import open_runner
 from hearsay.settings import Settings
 from hearsay.stages.aggregator import Aggregator
-from hearsay.stages.features import FeatureWorker
+from hearsay.stages.keeper import Keeper
 from hearsay.stages.scorer import Scorer
-
-
-@pytest.fixture(scope="module")
-def features(model):
-    return FeatureWorker(model.bundle, "cpu")
+from hearsay.store.due import replaying
+from hearsay_model.predict import Predictor
 
 
 @pytest.fixture
@@ -109,3 +108,47 @@ def test_aggregators_that_race_on_the_same_threads_count_each_post_once(database
         racer.join()
     counts = database.rows("SELECT post_count, cardinality(window_post_ids) FROM threads")
     assert counts == [(30, 30)] * 3
+
+
+def test_a_command_that_starts_leaves_a_running_replays_threads_alone(database):
+    aggregator = Aggregator(database)
+    with replaying(database):
+        aggregator.process(messages(invented.thread("t", 4)))
+        aggregator.start()
+        assert aggregator.sweep() == []
+    eventually(aggregator.sweep, aggregator.start)
+
+
+@pytest.mark.parametrize(
+    ("chances", "alert"),
+    [
+        ((0.1, 0.9, 0.45), (2, "raised")),
+        ((0.9, 0.1, 0.9), (1, "retracted")),
+        ((0.1, 0.4, 0.9), (3, "raised")),
+    ],
+)
+def test_an_alert_depends_on_no_order_and_no_batch(database, model, pending, chances, alert):
+    columns = {leg.name: leg.columns for leg in model.bundle.settings.legs}
+    scores = Predictor(model.bundle, "cpu").predict_flat([each.unpack(columns) for each in pending])
+    scores = [replace(each, p_rumor=p) for each, p in zip(scores, chances, strict=True)]
+    keeper = Keeper(database, model.bundle.info)
+    for order, size in itertools.product(itertools.permutations(range(3)), (1, 2, 3)):
+        database.rows("TRUNCATE alerts, scores CASCADE")
+        for part in (order[start : start + size] for start in range(0, 3, size)):
+            keeper.keep([pending[n] for n in part], [scores[n] for n in part])
+        assert database.rows("SELECT revision, status FROM alerts") == [alert], (order, size)
+
+
+def test_a_failure_of_the_sampler_or_the_heartbeat_ends_the_worker(database, monkeypatch):
+    monkeypatch.setattr(sampling, "SAMPLE_SECONDS", 0.03)
+    monkeypatch.setattr(heartbeat, "_HEARTBEAT_SECONDS", 0.01)
+
+    def work(table, open_block):
+        with open_block(stop := threading.Event()):
+            database.rows(f"DROP TABLE {table} CASCADE")
+            assert stop.wait(120)
+
+    with pytest.raises(Exception, match="pipeline_samples"):
+        work("pipeline_samples", lambda stop: sampling.sampling(database, stop))
+    with pytest.raises(Exception, match="workers"):
+        work("workers", lambda stop: heartbeat.heartbeat(database, stop, "scorer", "prefix"))

@@ -42,8 +42,8 @@ def test_the_command_alerts_once_there_is_reach_and_stops_cleanly(
     with running(command, log, os.environ) as process:
         eventually(lambda: sky.connected)
         rumor, chatter = sky.post(RUMOR), sky.post(CHATTER)
-        for address in (rumor, rumor, chatter, chatter, chatter):
-            sky.repost(address)
+        for number, address in enumerate((rumor, rumor, chatter, chatter, chatter)):
+            sky.repost(address, f"reader{number}")
         eventually(lambda: database.rows("SELECT 1 FROM claims WHERE reach = 2"))
         eventually(lambda: not database.rows("SELECT 1 FROM alert_changes"))
         assert database.rows("SELECT kind FROM notices") == []
@@ -83,7 +83,6 @@ def test_it_keeps_matches_and_what_touches_them_and_nothing_else(database, sky, 
         sky.edit(deep, "It really is")
         sky.post("Soon gone", "eve", source)
         sky.close_account("eve", "deleted")
-        sky.close_account("bo", "deactivated")
         sky.close_account("zed", "deleted")
         sky.write("{not JSON")
         last = sky.post("#Harbor", "gone")
@@ -201,3 +200,53 @@ def test_check_explains_the_conversation_of_any_post_and_notifies_no_one(
     assert receiver.requests == []
     assert hearsay("check", f"{source}9").failed_with("Bluesky has no such post")
     assert hearsay("check", "https://example.org/status/1").failed_with("expected a post's address")
+
+
+@pytest.mark.parametrize("status", ["takendown", "suspended", "deactivated"])
+def test_a_closed_accounts_posts_are_hidden_until_it_returns(database, sky, watch, status):
+    with watch() as until:
+        until(lambda: sky.connected)
+        rumor = sky.post(RUMOR)
+        until(lambda: database.rows("TABLE claims"))
+        sky.close_account("stranger", status)
+        sky.close_account("ada", status)
+        until(lambda: not stored(database))
+    with watch() as until:
+        sky.reopen_account("ada")
+        until(lambda: database.rows("SELECT thread_id FROM claims") == [(rumor,)])
+    assert "stranger" not in everything(database)
+
+
+def test_events_from_before_the_cursor_are_dropped(database, sky, watch):
+    sky.overshoot = timedelta(hours=1)
+    sky.post(CHATTER, ago=timedelta(minutes=30))
+    recent = sky.post(CHATTER, ago=timedelta(minutes=5))
+    with watch(datetime.now(UTC) - timedelta(minutes=10)) as until:
+        until(lambda: recent in stored(database))
+    assert stored(database) == {recent}
+
+
+def test_there_is_still_one_watcher_after_postgres_drops_its_connections(database):
+    holder = "SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 2 AND database = "
+    holder += "(SELECT oid FROM pg_database WHERE datname = current_database())"
+
+    def watch_beside():
+        with watching(database, "bluesky", threading.Event()):
+            pass
+
+    def be_overtaken(rival):
+        with watching(database, "bluesky", stop := threading.Event()):
+            [(first,)] = database.rows(holder)
+            database.rows(f"SELECT pg_terminate_backend({first})")
+            [(second,)] = eventually(
+                lambda: [row for row in database.rows(holder) if row != (first,)]
+            )
+            with pytest.raises(HearsayError, match="another `hearsay watch`"):
+                watch_beside()
+            assert not stop.is_set()
+            lock = "pg_advisory_xact_lock(hashtext('hearsay source'), hashtext('bluesky'))"
+            rival.exec_driver_sql(f"SELECT pg_terminate_backend({second}), {lock}")
+            assert stop.wait(120)
+
+    with database.engine.begin() as rival, pytest.raises(HearsayError, match="another `hearsay"):
+        be_overtaken(rival)

@@ -7,17 +7,29 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
+from deployments import messages
 from hearsay.settings import load_settings
 from hearsay.sources.x import api, meter
 from hearsay.sources.x.api import XApi, XError
 from hearsay.sources.x.pace import Backoff, Pace
 from hearsay.sources.x.rules import keyword_rules
 from hearsay.sources.x.stream import XFeed
+from hearsay.stages.aggregator import Aggregator
+from invented import post as invented_post
 from live import CHATTER, RUMOR, stored, titles, watcher
 from loopback.server import Answer
-from loopback.x import RULES, SEARCH, STREAM, TOKEN
+from loopback.x import JOBS, RULES, SEARCH, STORAGE, STREAM, TOKEN
 
-QUICK = Pace(network=0.01, http=0.02, rate_limit=0.05, overlap=2, search_delay=0, rules=0.1)
+QUICK = Pace(
+    network=0.01,
+    http=0.02,
+    rate_limit=0.05,
+    overlap=2,
+    search_delay=0,
+    rules=0.1,
+    compliance=0.1,
+    compliance_retry=0.1,
+)
 OUR_RULE = '("harbor") lang:en'
 
 
@@ -233,3 +245,53 @@ def test_check_goes_from_a_retweet_of_a_reply_to_the_whole_thread(
     assert hearsay("check", "twitter.com/a/status/404").failed_with("X does not give post 404")
     monkeypatch.setenv("HEARSAY_X_DAILY_CAP", "27")
     assert hearsay("check", source).failed_with("HEARSAY_X_DAILY_CAP")
+
+
+def test_it_asks_with_the_new_names_once_x_refuses_the_old(hearsay, database, x, watch):
+    x.renamed = True
+    source = x.post(CHATTER, timedelta(minutes=5))
+    with watch() as until:
+        until(lambda: x.connected)
+        reply = x.post("At the harbor too", replied_to=source)
+        x.post("RT: at the harbor", retweeted=source)
+        until(lambda: database.rows("SELECT FROM thread_scores WHERE (post_count, reach) = (2, 1)"))
+    assert database.rows("SELECT post_id FROM posts WHERE parent_id = :id", id=source) == [(reply,)]
+    assert hearsay("check", reply).code == 0
+
+
+def test_profiles_are_metered_too_and_status_shows_the_days_cost(hearsay, database, x, watch):
+    with watch() as until:
+        until(lambda: x.connected)
+        first = x.post(CHATTER)
+        for _ in range(3):
+            last = x.post("Back at the harbor", replied_to=first)
+        until(lambda: last in stored(database))
+    today = json.loads(hearsay("status", "--json").out)["x_today"]
+    assert today == {"posts": 4, "users": 4, "estimated_dollars": 0.06}
+    assert "Read from X today: posts 4, profiles 4, about $0.06" in hearsay("status").out
+
+
+def test_a_daily_compliance_job_erases_what_has_gone_from_x(database, x, receiver, watch):
+    from_a_file = "525039002307424256"
+    Aggregator(database).process(messages([invented_post(from_a_file)]))
+    x.scripted[JOBS].append(Answer(503))
+    with watch() as until:
+        until(lambda: x.connected)
+        kept, deleted = x.post(CHATTER), x.post(f"{CHATTER}!")
+        until(lambda: deleted in stored(database))
+        until(lambda: database.rows("SELECT FROM x_compliance_jobs WHERE applied"))
+        del x.tweets[deleted]
+        database.rows("UPDATE x_compliance_jobs SET started_at = started_at - interval '21 hours'")
+        until(lambda: stored(database) == {kept, from_a_file})
+    assert len(x.sent_to(JOBS)) == 3
+    assert [each.headers.get("authorization") for each in x.sent_to(STORAGE)] == [None] * 4
+    assert sum("compliance job failed" in each for each in titles(receiver)) == 1
+
+
+def test_the_compliance_job_can_be_switched_off(database, x, watch, monkeypatch):
+    monkeypatch.setenv("HEARSAY_X_COMPLIANCE", "false")
+    with watch() as until:
+        until(lambda: x.connected)
+        x.post(RUMOR)
+        until(lambda: len(x.rules) == 2)
+    assert x.sent_to(JOBS) == []

@@ -172,3 +172,18 @@ def test_any_field_of_any_type_gives_changes_or_a_dead_letter(data):
             *read_or_refuse(twitter_v1.read_tweet, record, "here"),
         ]
         assert found
+
+
+def test_xs_renamed_fields_give_the_same_posts_as_the_old_ones(tmp_path):
+    def page(word):
+        first, second = "1900000000000000001", "1900000000000000002"
+        source = {"id": "1", "text": "Cut…", f"note_{word}": {"text": "Whole"}}
+        reply = {"id": second, "text": "Edited", f"edit_history_{word}_ids": [first, second]}
+        reply[f"referenced_{word}s"] = [{"type": "replied_to", "id": "1"}]
+        source["created_at"] = reply["created_at"] = "2026-03-12T08:00:00Z"
+        content = {"data": [reply], "includes": {f"{word}s": [source]}}
+        return read_dataset([write(tmp_path / "page.json", content)]).conversations
+
+    [thread] = page("post")
+    assert [thread] == page("tweet")
+    assert [(each.id[-1], each.text) for each in thread.posts] == [("1", "Whole"), ("1", "Edited")]

@@ -18,7 +18,7 @@ from hearsay.messages import ChangeMessage, WindowMessage, encode
 from hearsay.runners.kafka.faust_parts import CommittedConsumer, StoppableWorker
 from hearsay.runners.kafka.records import decode_records, size_of_record
 from hearsay.runners.kafka.security import Security
-from hearsay.runners.kafka.topics import METADATA_SECONDS, SESSION_SECONDS, Topics
+from hearsay.runners.kafka.topics import METADATA_SECONDS, SEND_SECONDS, SESSION_SECONDS, Topics
 from hearsay.stages.aggregator import SWEEP_SECONDS, Aggregator
 from hearsay.stages.names import Stage
 from hearsay.store.database import Database
@@ -73,7 +73,7 @@ def build_app(topics: Topics, database: Database, data_folder: str) -> faust.App
         broker_commit_interval=0.2,
         broker_max_poll_records=BATCH_SIZE,
         producer_max_batch_size=512 * 1024,
-        producer_request_timeout=30,
+        producer_request_timeout=SEND_SECONDS,
         producer_metadata_max_age_ms=METADATA_SECONDS * 1000,
         stream_buffer_maxsize=_BUFFERED_RECORDS,
     )

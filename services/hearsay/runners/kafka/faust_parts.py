@@ -1,5 +1,6 @@
 """The parts of Faust that its settings cannot change."""
 
+import logging
 import signal
 import threading
 from collections import defaultdict
@@ -11,9 +12,13 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, ConsumerMessage
 
 _POLL_SECONDS = 0.1
+_FAUST_LOG = logging.getLogger("faust")
+"""A subclass would otherwise log as Hearsay, and so fill the log with Faust's every step."""
 
 
 class _CommittedThread(driver.AIOKafkaConsumerThread):
+    logger = _FAUST_LOG
+
     def _create_worker_consumer(self, transport: Any) -> Any:
         consumer = super()._create_worker_consumer(transport)
         consumer._isolation_level = "read_committed"
@@ -22,6 +27,8 @@ class _CommittedThread(driver.AIOKafkaConsumerThread):
 
 class CommittedConsumer(driver.Consumer):
     """Skips aborted records. Faust does that only under `exactly_once`, which hangs on restarts."""
+
+    logger = _FAUST_LOG
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -52,6 +59,8 @@ class CommittedConsumer(driver.Consumer):
 
 class StoppableWorker(faust.Worker):
     """Ends when an event is set, and leaves the signals to its process."""
+
+    logger = _FAUST_LOG
 
     def run_until(self, stop: threading.Event) -> None:
         """Raise the error if the application crashes."""

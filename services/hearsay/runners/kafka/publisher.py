@@ -7,7 +7,7 @@ from kafka.errors import RetriableError
 
 from hearsay.messages import Message, encode
 from hearsay.outages import until_it_works
-from hearsay.runners.kafka.topics import Topics
+from hearsay.runners.kafka.topics import SEND_SECONDS, Topics
 from hearsay.stages.names import Stage
 
 
@@ -20,6 +20,8 @@ class Publisher:
             **topics.connection,
             batch_size=512 * 1024,
             linger_ms=1_000,  # `publish` flushes, so nothing waits this long.
+            request_timeout_ms=(SEND_SECONDS - 1) * 1000,
+            delivery_timeout_ms=SEND_SECONDS * 1000,
             metrics_enabled=False,
         )
 

@@ -18,6 +18,8 @@ SESSION_SECONDS = 10
 """How long a crashed worker keeps its partitions."""
 METADATA_SECONDS = 5
 """How soon a client learns of new partitions. Its default is five minutes."""
+SEND_SECONDS = 10
+"""A send is then made anew, since one to a partition that is gone would never succeed."""
 
 _DAY_MS = 24 * 60 * 60 * 1000
 # Windows and features can be made again from Postgres, so they needn't stay as long as posts.
