@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from itertools import filterfalse
 from typing import NamedTuple
 
 import numpy as np
@@ -48,7 +47,7 @@ _TURNING = re.compile(
 
 
 class Thresholds(NamedTuple):
-    """Chosen by `benchmarks/claims.py`."""
+    """`benchmarks/claims.py` searches for these. The strict one is set higher, to be safe."""
 
     loose: float
     """The overlap of words, weighted by their rarity, at which a source joins a claim."""
@@ -64,16 +63,22 @@ class Gist:
     """What grouping keeps of a source."""
 
     words: tuple[str, ...]
+    frame: tuple[str, ...]
+    """These are the words with a blank for each name, which is any word with a capital."""
     stems: frozenset[str]
     turns: frozenset[str]
     hour: float
 
     @classmethod
     def of(cls, text: str, seen_at: datetime) -> "Gist":
-        found = _WORD.findall(clean(text).casefold())
-        words = tuple(map(sys.intern, filterfalse(_PASSING_ON.fullmatch, found)))
+        written = _WORD.findall(clean(text))
+        found = [sys.intern(word.casefold()) for word in written]
+        kept = [at for at, word in enumerate(found) if not _PASSING_ON.fullmatch(word)]
+        words = tuple(found[at] for at in kept)
+        frame = tuple("" if written[at][0].isupper() else found[at] for at in kept)
         return cls(
             words=words,
+            frame=frame if 2 * frame.count("") <= len(frame) else words,  # As in a headline.
             stems=frozenset(word[:_STEM_LENGTH] for word in words if not _SMALL.fullmatch(word)),
             turns=frozenset(filter(_TURNING.fullmatch, set(found))),
             hour=seen_at.timestamp() / 3_600,
@@ -108,6 +113,7 @@ class Neighborhood:
         self._stems = csr_array(entries, shape=(len(gists), len(numbers)))
         self._numbers = numbers
         self._stems_by_claim: defaultdict[int, set[str]] = defaultdict(set)
+        self._wordings: defaultdict[tuple[str, ...], dict[tuple[str, ...], int]] = defaultdict(dict)
         self._claims_with = np.zeros(len(numbers))
         self._claim_ids = np.zeros(len(gists), np.int64)
         self._open, self._passes_on = np.zeros((2, len(gists)), np.bool_)
@@ -117,7 +123,9 @@ class Neighborhood:
         joined after that has `inherited` it, and passes nothing on, or matches could drift."""
         self._claim_ids[place] = claim_id
         self._open[place], self._passes_on[place] = not judged, judged and not inherited
-        new = self._gists[place].stems - self._stems_by_claim[claim_id]
+        gist = self._gists[place]
+        self._wordings[gist.frame].setdefault(gist.words, claim_id)
+        new = gist.stems - self._stems_by_claim[claim_id]
         self._stems_by_claim[claim_id] |= new
         self._claims_with[[self._numbers[stem] for stem in new]] += 1
 
@@ -143,7 +151,11 @@ class Neighborhood:
         overlap[shared < min(_FEWEST_SHARED, len(new.stems))] = 0
         delay = np.log1p(np.minimum(hours, _HOURS_THAT_COUNT))
         margins = overlap - _DELAY_WEIGHT * delay - thresholds.loose
-        return _best_claim(self._claim_ids[near & self._open], margins[near & self._open])
+        # The same sentence with other names, or with its names swapped, makes another claim.
+        twins = self._wordings[new.frame]
+        others = set(twins.values()) - {twins.get(new.words)}
+        eligible = near & self._open & ~np.isin(self._claim_ids, list(others))
+        return _best_claim(self._claim_ids[eligible], margins[eligible])
 
 
 def _cosines(shared: np.ndarray, totals: np.ndarray, place: int) -> Floats:

@@ -1,5 +1,9 @@
 """The two ways in which input can be wrong. Any other exception is a bug or an outage."""
 
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from msgspec import Struct
 
 
@@ -22,6 +26,18 @@ class DeadLetter(Struct, frozen=True):
     """If it is known, so that deleting the post can erase the payload."""
     header: str | None = None
     """That of a CSV row, which cannot be read again without it."""
+
+
+@contextmanager
+def using_temporary_folder() -> Iterator[None]:
+    """Raise HearsayError if the block cannot write its temporary files."""
+    try:
+        yield
+    except OSError as error:
+        raise HearsayError(
+            f"cannot write to the temporary folder {tempfile.gettempdir()}: {error.strerror}; "
+            "make room there, or set TMPDIR"
+        ) from error
 
 
 def first_line(error: BaseException) -> str:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Generic, TypeVar
 
 from hearsay_shared.batches import MAX_BATCH_SIZE
-from hearsay_shared.errors import HearsayError
+from hearsay_shared.errors import using_temporary_folder
 
 T = TypeVar("T")
 
@@ -30,15 +30,10 @@ class Spool(Generic[T]):
         self._size += self._size_of(item)
         if len(self._last) < _CHUNK and self._size < MAX_BATCH_SIZE:
             return
-        try:
+        with using_temporary_folder():
             self._starts.append(self._file.seek(0, 2))
             pickle.dump(self._last, self._file)
             self._file.flush()
-        except OSError as error:
-            raise HearsayError(
-                f"cannot write to the temporary folder {tempfile.gettempdir()}: {error.strerror}; "
-                "make room there, or set TMPDIR"
-            ) from error
         self._last, self._size = [], 0
 
     def __iter__(self) -> Iterator[T]:

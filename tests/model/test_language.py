@@ -1,6 +1,11 @@
+import errno
+import shutil
+
 import pytest
 
+from hearsay_model.text import language
 from hearsay_model.text.language import language_of
+from hearsay_shared.errors import HearsayError
 
 
 @pytest.mark.parametrize(
@@ -21,3 +26,12 @@ from hearsay_model.text.language import language_of
 )
 def test_the_language_is_found(text, language):
     assert language_of(text) == language
+
+
+def test_a_full_temporary_folder_is_named(monkeypatch):
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(shutil, "copyfileobj", full)
+    with pytest.raises(HearsayError, match="set TMPDIR"):
+        language._identifier.__wrapped__()

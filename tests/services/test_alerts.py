@@ -194,6 +194,13 @@ def test_a_mute_does_not_pass_to_another_name_or_to_swapped_roles(hearsay, feed,
     assert about(feed(post("other", text=report.format(other)))) == ["other"]
 
 
+def test_the_same_sentence_with_other_names_is_another_claim_before_any_mute(feed):
+    report = "BREAKING: Unconfirmed reports that {} has closed its border with {}, sources say"
+    names = [("Austria", "Corvane"), ("Australia", "Corvane"), ("Corvane", "Austria")] * 2
+    threads = [post(f"t{number}", text=report.format(*two)) for number, two in enumerate(names)]
+    assert about(feed(*threads)) == ["t0", "t1", "t2"]
+
+
 def test_a_forged_posting_time_does_not_get_past_a_mute(hearsay, database, feed):
     feed(post("a", text=RUMOR))
     hearsay("claims", "mute", 1)

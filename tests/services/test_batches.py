@@ -87,6 +87,12 @@ def test_two_origins_that_use_one_id_are_never_mixed(hearsay, database, order, s
     assert database.rows("SELECT reason FROM dead_letters") == [(CLASH,)] * 4
 
 
+def test_a_stranger_does_not_make_a_thread_live(database):
+    Aggregator(database).process(messages([post("1")]))
+    Aggregator(database).process([message_of(post("1", text="Theirs"), Origin("other", live=True))])
+    assert database.rows("SELECT origin, live FROM threads") == [("test", False)]
+
+
 def test_origins_that_agree_share_a_thread(database):
     source, first, second = invented.thread("1", 3)
     theirs = [message_of(each, Origin("other")) for each in (first, source, second)]

@@ -1,3 +1,4 @@
+import errno
 import os
 import pwd
 import shutil
@@ -180,6 +181,14 @@ def test_closing_the_terminal_stops_the_server(home, tmp_path, command):
     process.send_signal(signal.SIGHUP)
     process.wait(120)
     assert not is_running(home)
+
+
+def test_a_full_disk_ends_a_command_with_one_line(hearsay, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device", "report.md")
+
+    monkeypatch.setattr("hearsay.settings.load_settings", full)
+    assert hearsay("status").failed_with("cannot write report.md: No space left")
 
 
 def test_a_backup_of_the_packaged_postgres_restores_on_the_machines_older_one(

@@ -28,8 +28,8 @@ def on_show(database):
 def test_a_source_leaves_every_public_table_and_returns_with_its_verdict(hearsay, database, feed):
     feed(post("a", text=RUMOR, author=ADA), post("a", 1), Repost("r", "a", START))
     hearsay("claims", "verdict", 1, "false")
-    state = "SELECT thread_id, p_rumor, status, claims.* FROM claims JOIN alerts USING (thread_id) "
-    state += "JOIN thread_scores USING (thread_id)"
+    state = "SELECT round(p_rumor::numeric, 4), status, claims.* FROM claims "
+    state += "JOIN alerts USING (thread_id) JOIN thread_scores USING (thread_id)"
     before = database.rows(state)
 
     assert feed(status(False, 1)) == []

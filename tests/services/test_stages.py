@@ -12,7 +12,7 @@ from hearsay.settings import Settings
 from hearsay.stages.aggregator import Aggregator
 from hearsay.stages.keeper import Keeper
 from hearsay.stages.scorer import Scorer
-from hearsay.store.due import replaying
+from hearsay.store.due import replaying, scored_by_others
 from hearsay_model.predict import Predictor
 
 
@@ -115,7 +115,7 @@ def test_a_command_that_starts_leaves_a_running_replays_threads_alone(database):
     with replaying(database):
         aggregator.process(messages(invented.thread("t", 4)))
         aggregator.start()
-        assert aggregator.sweep() == []
+        assert aggregator.sweep() == database.run(scored_by_others, "any model") == []
     eventually(aggregator.sweep, aggregator.start)
 
 

@@ -13,6 +13,7 @@ CREATE TABLE account_states (
     active boolean NOT NULL,
     changed_at timestamptz NOT NULL
 );
+CREATE INDEX account_states_inactive ON account_states (changed_at) WHERE NOT active;
 
 -- The posts of inactive accounts, each as the record that would bring it back.
 CREATE TABLE hidden_posts (

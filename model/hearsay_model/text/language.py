@@ -6,6 +6,7 @@ from functools import cache
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 from hearsay_model.text.words import clean
+from hearsay_shared.errors import using_temporary_folder
 from hearsay_shared.scores import ENGLISH, NO_LANGUAGE
 
 # Short English often ranks just under Nigerian Pidgin.
@@ -31,4 +32,5 @@ def language_of(text: str) -> str:
 
 @cache
 def _identifier() -> LanguageIdentifier:
-    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    with using_temporary_folder():  # py3langid unpacks its model there.
+        return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)

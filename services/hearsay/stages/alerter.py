@@ -77,11 +77,10 @@ class Alerter:
         count = partial(deliveries.count_undelivered, channels=self._names, live=self._scope.live)
         while (found := self._database.run(count))[0]:
             waiting, failed = found
+            patience = _LAST_DELIVERY_SECONDS if failed else TIMEOUT_SECONDS
             if waiting != left:
                 moved_at, left = time.monotonic(), waiting
-            elif time.monotonic() > moved_at + (
-                _LAST_DELIVERY_SECONDS if failed else TIMEOUT_SECONDS
-            ):
+            elif time.monotonic() > moved_at + patience:
                 log.warning(
                     "The outbox still holds %s; `hearsay worker alerter` goes on trying",
                     counted(waiting, "message"),

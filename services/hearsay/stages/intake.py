@@ -9,6 +9,7 @@ from hearsay.messages import (
     AccountMessage,
     ChangeMessage,
     DeletionMessage,
+    Origin,
     PostMessage,
     RepostMessage,
 )
@@ -87,10 +88,8 @@ class Intake:
         ]
         reposted = {each.original_id for each in reposts} | set(self._new_aliases.values())
 
-        # Of a thread's origins in this batch, the first of those that allow the most counts.
         opening = [each for each in self._arrivals if each.post.id not in buried or self._merges]
-        opening.sort(key=lambda each: (not each.origin.live, not each.origin.may_notify))
-        origins = {each.thread_id: each.origin for each in reversed(opening)}
+        origins = self._origins(opening)
         doomed = links.threads_holding(connection, buried)
         closing = [key for each in self._closed for key in accounts.shown_posts(connection, each)]
         if others := {*reposted, *doomed, *self._merges, *(thread for thread, _ in closing)}:
@@ -111,6 +110,16 @@ class Intake:
         if self._refused:
             save_dead_letters(connection, self._refused)
         return new
+
+    def _origins(self, messages: Sequence[PostMessage]) -> dict[str, Origin]:
+        """Pick the first of each thread's origins that allows the most, unless it is a stranger."""
+        notifying = [each for each in messages if each.origin.live or each.origin.may_notify]
+        known, new = find_clashes(self._connection, messages if notifying else [])
+        origins: dict[str, Origin] = {}
+        for each in sorted(messages, key=lambda m: (not m.origin.live, not m.origin.may_notify)):
+            if (clash := (each.thread_id, each.origin.name)) not in known and clash not in new:
+                origins.setdefault(each.thread_id, each.origin)
+        return {each.thread_id: Origin(each.origin.name) for each in messages} | origins
 
     def _note_gone(self, keys: Iterable[Key], erased: bool) -> None:
         for thread_id, post_id in keys:

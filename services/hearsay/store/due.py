@@ -27,9 +27,9 @@ _TAKE = text("""
     RETURNING thread_id
 """)
 _CLEAR = text("DELETE FROM due_threads WHERE thread_id = ANY(:ids)")
-_ALL = text(
-    "SELECT thread_id FROM due_threads WHERE :bulk OR send_at <= now() + interval '1 minute'"
-)
+_SOON = "send_at <= now() + interval '1 minute'"
+"""This holds for every due thread except those of a full-speed replay."""
+_ALL = text(f"SELECT thread_id FROM due_threads WHERE :bulk OR {_SOON}")
 _REPLAY_LOCK = "any full-speed replay"
 _GIVE_UP = text("""
     INSERT INTO unscorable AS old VALUES (:id, :revision, :model_version)
@@ -37,15 +37,18 @@ _GIVE_UP = text("""
     SET revision = greatest(old.revision, excluded.revision), model_version = :model_version
 """)
 _TRY_AGAIN = text("DELETE FROM unscorable WHERE thread_id = :id")
-_REVISIONS = text("""
+_REVISIONS = text(f"""
     SELECT thread_id, revision FROM threads WHERE thread_id = ANY(:ids)
     UNION
     SELECT thread_id, revision FROM due_threads JOIN threads USING (thread_id)
-    WHERE send_at <= now() + interval '1 minute'
+    WHERE {_SOON}
 """)
-_OUTDATED = text("""
+_OUTDATED = text(f"""
     SELECT thread_id FROM threads t LEFT JOIN latest_scores s USING (thread_id)
     WHERE t.revision > 0 AND s.model_version IS DISTINCT FROM :model_version
+      AND (:bulk OR NOT EXISTS (
+          SELECT FROM due_threads WHERE thread_id = t.thread_id AND NOT {_SOON}
+      ))
     ORDER BY changed_at DESC
 """)
 _BEHIND = text("""
@@ -126,5 +129,9 @@ def _hasten(connection: Connection, thread_ids: Collection[str]) -> None:
 
 
 def scored_by_others(connection: Connection, model_version: str) -> list[str]:
-    """The threads with a source and no score from this model, the latest first."""
-    return list(connection.scalars(_OUTDATED, {"model_version": model_version}))
+    """The threads with a source and no score from this model, the latest first.
+
+    A replay that still runs scores its own.
+    """
+    values = {"model_version": model_version, "bulk": is_free(connection, _REPLAY_LOCK)}
+    return list(connection.scalars(_OUTDATED, values))

@@ -52,6 +52,7 @@ _THE_REST = text(f"""
     DELETE FROM dead_letters WHERE failed_at < :before;
     DELETE FROM dead_letter_keys k
     WHERE NOT EXISTS (SELECT FROM dead_letters WHERE digest = k.digest);
+    DELETE FROM account_states WHERE active AND changed_at < :before;
     DELETE FROM hidden_posts h
     WHERE hidden_at < :before AND NOT EXISTS (SELECT FROM threads WHERE thread_id = h.thread_id);
     DELETE FROM reposts

@@ -3,6 +3,7 @@
 import gc
 import os
 import signal
+from contextlib import suppress
 
 # A terminal or a service manager signals the whole group, and the command may still want scores.
 for _number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
@@ -15,8 +16,10 @@ def _load() -> None:
     import hearsay.runners.embedded.process  # noqa: F401
     import hearsay_model.predict  # noqa: F401
     from hearsay_model.featurizer import load_dictionaries
+    from hearsay_shared.errors import HearsayError
 
-    load_dictionaries()
+    with suppress(HearsayError):  # Each copy meets it again, and can tell the command.
+        load_dictionaries()
 
 
 gc.disable()

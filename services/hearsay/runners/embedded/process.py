@@ -66,7 +66,7 @@ def _serve(pipe: Connection, bundle: Bundle, device: str, settings: dict[str, st
     with suppress(EOFError, ConnectionError):
         try:
             _work(pipe, bundle, device)
-        except HearsayError as error:
+        except (HearsayError, OSError) as error:  # A full disk is an OSError.
             while True:
                 pipe.send_bytes(msgspec.msgpack.encode(Answer(error=str(error))))
                 pipe.recv_bytes()

@@ -40,7 +40,9 @@ def follow(
     def mind(layout: Layout, interrupt: threading.Event) -> None:
         with suppress(KafkaError):  # The reader reports an outage.
             if not interrupt.is_set() and layouts_of(admin, [topic]).get(topic) != layout:
-                log.warning("The topic %s has changed, so the %s worker joins it anew", topic, stage)
+                log.warning(
+                    "The topic %s has changed, so the %s worker joins it anew", topic, stage
+                )
                 interrupt.set()
 
     def relay(interrupt: threading.Event) -> None:
