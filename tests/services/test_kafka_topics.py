@@ -1,5 +1,7 @@
 """What other producers and operators do to the topics, on a real broker."""
 
+import os
+import time
 from contextlib import closing, suppress
 
 import pytest
@@ -12,6 +14,7 @@ from hearsay.messages import encode
 from hearsay.runners.kafka.offsets import Offsets
 from hearsay.runners.kafka.topics import Topics, open_admin
 from hearsay.stages.names import PIPELINE, Stage
+from stack.processes import running, worker_command
 
 
 @pytest.fixture(scope="module")
@@ -92,3 +95,15 @@ def test_topics_that_are_made_again_are_read_from_their_start(system, topics, ad
     with closing(KafkaProducer(**topics.connection)) as producer:
         produce(producer, topics, "new", 200)  # At once, and past the old topic's last offset.
     eventually(lambda: scored(system, "new") == 200)
+
+
+@pytest.mark.parametrize("seconds", [0.04, 0.15])
+def test_an_aggregator_that_is_stopped_while_it_joins_logs_no_error(system, tmp_path, seconds):
+    log, own = tmp_path / "log", {"HEARSAY_TOPIC_PREFIX": f"own-{system.settings.topic_prefix}"}
+    with running(
+        worker_command("aggregator"), log, os.environ | system.environment | own
+    ) as worker:
+        while " is reading " not in log.read_text() and worker.poll() is None:
+            time.sleep(0.01)
+        time.sleep(seconds)
+    assert (worker.returncode, len(log.read_text().splitlines())) == (0, 1)

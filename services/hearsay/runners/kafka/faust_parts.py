@@ -12,6 +12,7 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, ConsumerMessage
 
 _POLL_SECONDS = 0.1
+_JOINING_SECONDS = 5
 _FAUST_LOG = logging.getLogger("faust")
 """A subclass would otherwise log as Hearsay, and so fill the log with Faust's every step."""
 
@@ -65,14 +66,19 @@ class StoppableWorker(faust.Worker):
     def run_until(self, stop: threading.Event) -> None:
         """Raise the error if the application crashes."""
 
-        def poll() -> None:
-            if stop.is_set():
+        tables: Any = self.app.tables
+
+        def poll(patience: float) -> None:
+            # A stop while Faust joins its group cuts a request short. That logs false errors, and
+            # keeps the partitions from the next worker until the session has timed out.
+            joined = tables.recovery.completed.is_set() and not self.app.rebalancing
+            if stop.is_set() and (joined or patience <= 0):
                 self._schedule_shutdown(signal.SIGTERM)
             else:
-                self.loop.call_later(_POLL_SECONDS, poll)
+                self.loop.call_later(_POLL_SECONDS, poll, patience - _POLL_SECONDS * stop.is_set())
 
         self.spinner = None
-        self.loop.call_soon(poll)
+        self.loop.call_soon(poll, _JOINING_SECONDS)
         try:
             self.execute_from_commandline()
         except SystemExit as end:
