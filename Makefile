@@ -29,8 +29,8 @@ bench: install
 
 # The last command shows that the first could fail.
 chaos: install
-	PYTHONPATH=deploy $(BIN)/python -m chaos $(or $(SEEDS),$(shell seq 8))
-	PYTHONPATH=deploy $(BIN)/python -m chaos --runner embedded $(or $(SEEDS),$(shell seq 13))
+	PYTHONPATH=deploy $(BIN)/python -m chaos $(or $(SEEDS),1 2 3)
+	PYTHONPATH=deploy $(BIN)/python -m chaos --runner embedded $(or $(SEEDS),1 2 3 4 5)
 	PYTHONPATH=deploy $(BIN)/python -m chaos 0 --fault "kill aggregator" --sabotage
 
 lint: install

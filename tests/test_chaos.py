@@ -8,15 +8,13 @@ QUICK = ("drop connections", "poison a batch", "send large posts", "hide account
 
 def test_on_kafka_faults_and_a_shuffled_stream_lose_nothing(java, tmp_path):
     names = (*QUICK, "kill aggregator", "kill scorer", "reuse ids")
-    outcome = run(on_kafka.KafkaRig, {name: on_kafka.FAULTS[name] for name in names}, tmp_path, 0)
+    outcome = run(on_kafka.KafkaRig, on_kafka.FAULTS, names, tmp_path, 0)
     assert outcome.problems == []
     assert outcome.messages > 100
 
 
 def test_embedded_faults_lose_nothing(tmp_path):
     names = (*QUICK, "kill the watcher", "drop Jetstream")
-    outcome = run(
-        embedded.EmbeddedRig, {name: embedded.FAULTS[name] for name in names}, tmp_path, 0
-    )
+    outcome = run(embedded.EmbeddedRig, embedded.FAULTS, names, tmp_path, 0)
     assert outcome.problems == []
     assert outcome.messages > 100

@@ -3,6 +3,7 @@
 import argparse
 import logging
 import shutil
+import signal
 import sys
 import tempfile
 from functools import partial
@@ -14,11 +15,12 @@ from chaos.run import run
 from hearsay_shared.errors import HearsayError
 
 RESUME_SECONDS = 30
+REPEATS = 4
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
-        description="Each seed gets each fault once, in its own order."
+        description=f"Each seed gets each fault in its own order, and the quick ones {REPEATS} times."
     )
     parser.add_argument("seeds", type=int, nargs="+")
     parser.add_argument("--runner", choices=("kafka", "embedded"), default="kafka")
@@ -27,16 +29,18 @@ def main() -> None:
     arguments = parser.parse_args()
     open_rig: Any = partial(on_kafka.KafkaRig, sabotage=arguments.sabotage)
     faults: dict[str, Any] = on_kafka.FAULTS
+    quick = on_kafka.QUICK
     if arguments.runner == "embedded":
-        open_rig, faults = embedded.EmbeddedRig, embedded.FAULTS
+        open_rig, faults, quick = embedded.EmbeddedRig, embedded.FAULTS, embedded.QUICK
     if unknown := set(arguments.fault or ()) - faults.keys():
         parser.error(f"there is no fault {min(unknown)!r}; choose from {', '.join(faults)}")
-    faults = {name: faults[name] for name in arguments.fault or faults}
+    names = arguments.fault or [*faults, *quick * (REPEATS - 1)]
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # Under nohup, no worker could be hung up.
     logging.disable(logging.CRITICAL)  # Our own clients would report each outage that we cause.
     for seed in arguments.seeds:
         folder = Path(tempfile.mkdtemp(prefix="hearsay-chaos-"))
-        outcome = run(open_rig, faults, folder, seed)
-        slowest = max(outcome.resumed_after.values())
+        outcome = run(open_rig, faults, names, folder, seed)
+        slowest = max(outcome.resumed_after)
         print(
             f"seed {seed}: {len(outcome.resumed_after)} faults, {outcome.messages:,} messages, "
             f"scores within {outcome.score_gap:.0e}, scoring again within {slowest:.1f} s",

@@ -146,6 +146,7 @@ def kill_a_replay(rig: EmbeddedRig) -> None:
         raise HearsayError(f"a replay that was killed and run again differs: {found[0]}")
 
 
+QUICK = ["drop Jetstream", "refuse Jetstream", *faults.QUICK]
 FAULTS: dict[str, Callable[[EmbeddedRig], None]] = {
     "kill the watcher": partial(faults.kill, WATCHER),
     "hang up the watcher": partial(faults.hang_up, WATCHER),

@@ -113,13 +113,12 @@ def _new_thread_by_one_author(rig: Rig) -> str:
     return author
 
 
-FAULTS: dict[str, Callable[[Rig], None]] = {
-    "stop Postgres": stop_postgres,
+QUICK: dict[str, Callable[[Rig], None]] = {
     "drop connections": drop_connections,
     "poison a batch": poison_a_batch,
     "send large posts": send_large_posts,
     "hide accounts": hide_accounts,
     "forget an author": forget_an_author,
     "fail the webhook": fail_the_webhook,
-    "replay beside": replay_beside,
 }
+FAULTS = {**QUICK, "stop Postgres": stop_postgres, "replay beside": replay_beside}

@@ -166,16 +166,20 @@ def reuse_ids(rig: KafkaRig) -> None:
     rig.sent.extend(rig.deliver(theirs, Origin("stranger")))
 
 
-FAULTS: dict[str, Callable[[KafkaRig], None]] = {
-    **{f"kill {stage}": partial(faults.kill, stage) for stage in Stage},
-    **{f"freeze {stage}": partial(freeze, stage) for stage in PIPELINE},
-    **{f"hand over {stage}": partial(hand_over, stage) for stage in PIPELINE},
+_QUICK: dict[str, Callable[[KafkaRig], None]] = {
     **{f"recreate the topic of {stage}": partial(recreate, stage) for stage in PIPELINE},
     "hang up aggregator": partial(faults.hang_up, Stage.AGGREGATOR),
-    "restart the broker": restart_broker,
     "compress batches": compress,
     "use transactions": use_transactions,
     "add partitions": add_partitions,
     "reuse ids": reuse_ids,
+}
+QUICK = [*_QUICK, *faults.QUICK]
+FAULTS: dict[str, Callable[[KafkaRig], None]] = {
+    **{f"kill {stage}": partial(faults.kill, stage) for stage in Stage},
+    **{f"freeze {stage}": partial(freeze, stage) for stage in PIPELINE},
+    **{f"hand over {stage}": partial(hand_over, stage) for stage in PIPELINE},
+    "restart the broker": restart_broker,
+    **_QUICK,
     **faults.FAULTS,
 }

@@ -29,8 +29,8 @@ from stack.postgres import Postgres
 from stack.processes import running
 
 POISON = "An invented post that the database refuses"
-_TICK_SECONDS = 0.2
-_EACH_TICK = 4
+_TICK_SECONDS = 0.5
+_EACH_TICK = 10
 _PROBES = 20
 _PATIENCE_SECONDS = 180
 

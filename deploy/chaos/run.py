@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -23,7 +23,7 @@ _BUSY = """
 
 class Outcome(NamedTuple):
     problems: list[str]
-    resumed_after: dict[str, float]
+    resumed_after: list[float]
     messages: int
     score_gap: float
 
@@ -31,22 +31,23 @@ class Outcome(NamedTuple):
 def run(
     open_rig: Callable[[Path, int, ExitStack], R],
     faults: Mapping[str, Callable[[R], None]],
+    names: Sequence[str],
     folder: Path,
     seed: int,
 ) -> Outcome:
-    """Inject each fault once, in the seed's order, and compare the result with a calm run."""
-    chance, resumed_after = random.Random(seed), {}
+    """Inject the named faults, in the seed's order, and compare the result with a calm run."""
+    chance, resumed_after = random.Random(seed), []
     with ExitStack() as cleanup:
         rig = open_rig(folder, seed, cleanup)
+        rig.probe()
         with rig.streaming():
-            rig.probe()
-            for name in chance.sample(list(faults), len(faults)):
+            for name in chance.sample(names, len(names)):
                 rig.send_bad_records()
                 time.sleep(chance.random())
                 faults[name](rig)
-                resumed_after[name] = rig.probe()
+                resumed_after.append(rig.probe())
                 print(
-                    f"seed {seed}: {name}; scoring again after {resumed_after[name]:.1f} s",
+                    f"seed {seed}: {name}; scoring again after {resumed_after[-1]:.1f} s",
                     flush=True,
                 )
         rig.probe()
