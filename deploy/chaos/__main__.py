@@ -20,7 +20,7 @@ REPEATS = 4
 
 def main() -> None:
     parser = argparse.ArgumentParser(
-        description=f"Each seed gets each fault in its own order, and the quick ones {REPEATS} times."
+        description=f"Each seed gets each fault once, and the quick ones {REPEATS} times."
     )
     parser.add_argument("seeds", type=int, nargs="+")
     parser.add_argument("--runner", choices=("kafka", "embedded"), default="kafka")

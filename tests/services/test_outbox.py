@@ -9,7 +9,7 @@ from hearsay.alerts.channels import open_channels
 from hearsay.settings import load_settings
 from hearsay.stages.alerter import Alerter
 from hearsay.stages.names import Scope
-from hearsay.store.deliveries import take_delivery
+from hearsay.store.deliveries import give_up_others, take_delivery
 from invented import START, post
 from live import CHATTER, OTHERS, RUMOR, about, kinds
 from loopback.receiver import PATH
@@ -89,6 +89,14 @@ def test_a_removed_channels_messages_are_given_up_after_a_day(hearsay, database,
     assert hearsay("outbox", "drop", "mail").failed_with("there is no channel mail")
     assert hearsay("outbox", "drop", "Webhook").out == "Dropped 1 message.\n"
     assert database.rows("SELECT undelivered_messages FROM backlog") == [(0,)]
+
+
+def test_a_channel_that_another_process_still_tries_keeps_its_messages(database, feed, receiver):
+    feed(post("old", text=RUMOR), deliver=False)
+    database.rows("UPDATE notices SET released_at = released_at - interval '25 hours'")
+    receiver.scripted[PATH].append(Answer(503))
+    assert feed() == []
+    assert database.run(give_up_others, ["terminal"]) == 0
 
 
 def test_a_retraction_does_not_overtake_its_alert(database, feed, receiver):

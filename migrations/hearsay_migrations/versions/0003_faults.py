@@ -72,6 +72,7 @@ CREATE INDEX deliveries_next ON deliveries (channel, next_attempt_at, notice_id)
     WHERE delivered_at IS NULL;
 CREATE INDEX notices_claim_id ON notices (claim_id);
 CREATE INDEX notices_thread_id ON notices (thread_id);
+CREATE INDEX notices_new ON notices (live) WHERE state = 'new';
 CREATE INDEX due_threads_send_at ON due_threads (send_at);
 CREATE INDEX posts_author ON posts (lower(author));
 ALTER INDEX posts_author ALTER 1 SET STATISTICS 0;

@@ -57,6 +57,9 @@ _GIVE_UP_OTHERS = text(f"""
     {_GIVING_UP} FROM notices n
     WHERE n.notice_id = deliveries.notice_id AND delivered_at IS NULL
       AND channel <> ALL(:channels) AND released_at < now() - interval '1 day'
+      AND channel NOT IN (
+          SELECT channel FROM deliveries WHERE delivered_at IS NULL AND next_attempt_at > now()
+      )
 """)
 _CHANNELS = text("""
     SELECT channel, count(*) FILTER (WHERE delivered_at IS NULL) AS waiting,
@@ -105,7 +108,8 @@ def give_up(connection: Connection, channel: str, cause: str) -> int:
 def give_up_others(connection: Connection, channels: list[str]) -> int:
     """Give up the messages that have waited a day for any other channel, and count them.
 
-    The day keeps a start with a setting missing from costing any message.
+    The day keeps a start with a setting missing from costing any message. A channel for which a
+    retry is planned is left alone, since another process still has it.
     """
     values = {"channels": channels, "cause": "the channel was removed"}
     return connection.execute(_GIVE_UP_OTHERS, values).rowcount
