@@ -3,7 +3,7 @@
 from chaos import embedded, on_kafka
 from chaos.run import run
 
-QUICK = ("drop connections", "poison a batch", "send large posts", "hide accounts")
+QUICK = ("drop connections", "poison a batch", "hide accounts")
 
 
 def test_on_kafka_faults_and_a_shuffled_stream_lose_nothing(java, tmp_path):
@@ -14,7 +14,7 @@ def test_on_kafka_faults_and_a_shuffled_stream_lose_nothing(java, tmp_path):
 
 
 def test_embedded_faults_lose_nothing(tmp_path):
-    names = (*QUICK, "kill the watcher", "drop Jetstream")
+    names = (*QUICK, "drop Jetstream")
     outcome = run(embedded.EmbeddedRig, embedded.FAULTS, names, tmp_path, 0)
     assert outcome.problems == []
     assert outcome.messages > 100

@@ -1,7 +1,7 @@
 """Real output of X's API v2 and of Jetstream. What each file must give is counted here anew."""
 
 import json
-from collections import Counter
+from collections import defaultdict
 from contextlib import suppress
 
 import pytest
@@ -40,14 +40,15 @@ def stored(database):
 )
 def test_tweets(hearsay, database, real_sample, name, posts, scored, broken):
     path = real_sample(f"x-api-v2/{name}.jsonl")
-    threads, reach = {}, Counter()
+    threads, authors, sharers = {}, {}, defaultdict(set)
     for tweet in {each["id"]: each for each in tweets_within(list(records(path)))}.values():
         named = {each["type"]: each["id"] for each in tweet.get("referenced_tweets", ())}
-        reach[named.get("retweeted") or named.get("quoted")] += 1
+        authors[tweet["id"]] = tweet["author_id"]
+        sharers[named.get("retweeted") or named.get("quoted")].add(tweet["author_id"])
         if "retweeted" not in named:
             threads[tweet["id"]] = tweet["conversation_id"]
     assert hearsay("replay", path).code == 0
-    sources = {key: reach[key] for key, thread_id in threads.items() if key == thread_id}
+    sources = {key: len(sharers[key] - {authors[key]}) for key in threads if key == threads[key]}
     assert stored(database) == (threads, sources)
     assert (len(threads), len(sources)) == (posts, scored)
     assert database.rows("SELECT count(*) FROM dead_letters") == [(broken,)]
