@@ -29,9 +29,9 @@ bench: install
 
 # The last command shows that the first could fail.
 chaos: install
-	PYTHONPATH=deploy $(BIN)/python -m chaos $(or $(SEEDS),1 2 3)
-	PYTHONPATH=deploy $(BIN)/python -m chaos --runner embedded $(or $(SEEDS),1 2 3 4 5)
-	PYTHONPATH=deploy $(BIN)/python -m chaos 0 --fault "kill aggregator" --sabotage
+	PYTHONPATH=deploy:tests/support $(BIN)/python -m chaos $(or $(SEEDS),1 2 3)
+	PYTHONPATH=deploy:tests/support $(BIN)/python -m chaos --runner embedded $(or $(SEEDS),1 2 3 4 5)
+	PYTHONPATH=deploy:tests/support $(BIN)/python -m chaos 0 --fault "kill aggregator" --sabotage
 
 lint: install
 	$(BIN)/ruff check

@@ -1,6 +1,7 @@
 """Time alerts from a loopback X and a loopback Jetstream to a webhook.
 
-    PYTHONPATH=deploy python benchmarks/alerts.py PHEME [--sources SHARE] [--kafka] [--outage]
+    export PYTHONPATH=deploy:tests/support
+    python benchmarks/alerts.py PHEME [--sources SHARE] [--kafka] [--outage]
 
 PHEME lends the texts. With no minimum reach, an alert's cause is the post whose score raised it, so
 the time includes the model. With --outage, the webhook is instead down for a minute, the alerter is

@@ -19,9 +19,9 @@ import numpy as np
 
 from baseline import baseline_rate
 from harness import HEARSAY, Replayed, empty_home, read_posts, replay, stack, write_plain
-from hearsay_shared.cores import usable_cores
 from hearsay_shared.errors import HearsayError
 from hearsay_shared.posts import Post
+from hearsay_shared.resources.cores import usable_cores
 from latency import latencies
 
 PARTS = ("embedded", "kafka", "latency", "sources", "commands")

@@ -14,11 +14,11 @@ from pathlib import Path
 
 import numpy as np
 
-from hearsay_model.claims import Gist, Neighborhood, Thresholds
+from hearsay_model.matching.index import ClaimIndex, Thresholds, Wording
 from hearsay_shared.datasets.reader import read_dataset
 from hearsay_shared.posts import posting_order
 
-Rumors = list[tuple[Gist, str]]
+Rumors = list[tuple[Wording, str]]
 """Each with its category."""
 
 GROUP_PRECISION = 0.7
@@ -33,14 +33,14 @@ def read_events(path: Path) -> dict[str, Rumors]:
     events = defaultdict(list)
     for post in sorted(sources, key=posting_order):
         thread = sources[post]
-        events[str(thread.event)].append((Gist.of(post.text, post.posted_at), str(thread.claim)))
+        events[str(thread.event)].append((Wording.of(post.text, post.posted_at), str(thread.claim)))
     return events
 
 
 def b_cubed(rumors: Rumors, threshold: float) -> np.ndarray:
     """Each rumor's precision and recall."""
     thresholds = Thresholds(threshold, strict=2)
-    neighborhood, claim_ids = Neighborhood([gist for gist, _ in rumors], thresholds), []
+    neighborhood, claim_ids = ClaimIndex([gist for gist, _ in rumors], thresholds), []
     for number in range(len(rumors)):
         match = neighborhood.find_claim(number)
         claim_ids.append(match.claim_id if match else number)
@@ -53,7 +53,7 @@ def b_cubed(rumors: Rumors, threshold: float) -> np.ndarray:
 
 def inheritances(rumors: Rumors, threshold: float) -> np.ndarray:
     """As if a person had judged every earlier rumor: whether each inherits rightly, and at all."""
-    neighborhood, rows = Neighborhood([gist for gist, _ in rumors], Thresholds(2, threshold)), []
+    neighborhood, rows = ClaimIndex([gist for gist, _ in rumors], Thresholds(2, threshold)), []
     for number, (_, label) in enumerate(rumors):
         match = neighborhood.find_claim(number)
         rows.append((bool(match and rumors[match.claim_id][1] == label), bool(match)))

@@ -18,10 +18,10 @@ import numpy as np
 from hearsay_model.bundle import Bundle
 from hearsay_model.devices import pick_device
 from hearsay_model.encoder.encoder import Encoder
-from hearsay_model.encoder.origin import Origin
-from hearsay_model.featurizer import Featurizer
+from hearsay_model.encoder.weights import EncoderWeights
+from hearsay_model.features.featurizer import Featurizer
 from hearsay_model.legs import latent
-from hearsay_model.legs.leg import Tools
+from hearsay_model.legs.leg import TextModels
 from hearsay_model.predict import Predictor
 from hearsay_shared.datasets.reader import read_dataset
 from hearsay_shared.errors import HearsayError
@@ -54,7 +54,7 @@ def main() -> None:
         return lambda: predictor.predict_flat(features), scores
 
     def encode() -> float:
-        tools = Tools(Encoder(Origin.of(bundle), device))  # With no word in its cache.
+        tools = TextModels(Encoder(EncoderWeights.of(bundle), device))  # With no word in its cache.
         return seconds_for(lambda: latent.measure(posts, tools))
 
     predict, scores = run(arguments.device)

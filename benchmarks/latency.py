@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from sqlalchemy import text
 
 from harness import Environment, settings_of
-from hearsay.background import Background
-from hearsay.messages import Origin, PostMessage
-from hearsay.runners.runner import open_runner
-from hearsay.sources.live import BATCH_SIZE
-from hearsay.stages.names import Scope
+from hearsay.feeds.live import BATCH_SIZE
+from hearsay.records import Origin, PostRecord
+from hearsay.runners.factory import open_runner
+from hearsay.runtime.background import Background
+from hearsay.stages.names import AlertScope
 from hearsay.store.database import open_database
 from hearsay_shared.posts import Post
 
@@ -24,13 +24,13 @@ def latencies(posts: Sequence[Post], rate: float, environment: Environment) -> l
     A score counts from when another connection first sees it.
     """
     origin = Origin("benchmark", live=True)
-    messages = [PostMessage(post=post, origin=origin) for post in posts]
+    messages = [PostRecord(post=post, origin=origin) for post in posts]
     arrivals = {post.id: place / rate for place, post in enumerate(posts) if post.is_source}
     delays: dict[str, float] = {}
     settings = settings_of(environment)
     with (
         open_database(settings) as database,
-        open_runner(settings, database, Scope.LIVE) as runner,
+        open_runner(settings, database, AlertScope.LIVE) as runner,
         Background() as background,
     ):
         started = time.monotonic()

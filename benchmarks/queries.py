@@ -23,7 +23,7 @@ from alerts import wait_for
 from harness import HEARSAY, empty_home
 from hearsay.settings import Settings
 from hearsay.store.database import open_database
-from hearsay.store.reader_role import READER, set_up_reader
+from hearsay.store.operations.reader_role import READER, set_up_reader
 from loopback.grafana_sql import expand, queries
 from stack.broker import free_port
 from stack.processes import running

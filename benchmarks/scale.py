@@ -19,12 +19,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from harness import HEARSAY, empty_home, read_posts, replay, settings_of, stack, write_plain
-from hearsay.messages import Origin, PostMessage
+from hearsay.records import Origin, PostRecord
 from hearsay.runners.kafka.publisher import Publisher
 from hearsay.runners.kafka.topics import Topics
 from hearsay.stages.names import Stage
 from hearsay.store.database import open_database
-from hearsay.store.outcomes import load_outcomes
+from hearsay.store.scores.outcomes import load_outcomes
 from hearsay_shared.posts import Post
 
 VIRAL_REPLIES = 100_000
@@ -80,7 +80,7 @@ def live(path: Path) -> None:
                 post = Post(
                     name, name, f"An invented live post, number {number}", datetime.now(UTC)
                 )
-                publisher.publish([PostMessage(post=post, origin=Origin("live", live=True))])
+                publisher.publish([PostRecord(post=post, origin=Origin("live", live=True))])
                 while not database.run(load_outcomes, [name]):
                     time.sleep(0.1)
                 delays.append(time.monotonic() - started)

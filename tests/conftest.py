@@ -14,18 +14,18 @@ from sqlalchemy import text
 
 import invented
 from deployments import connect, messages
-from hearsay.alerts.channels import open_channels
+from hearsay.channels.channel import open_channels
 from hearsay.cli.app import main
+from hearsay.runtime.signals import ending_signals
 from hearsay.settings import Settings, load_settings
-from hearsay.signals import ending_signals
 from hearsay.stages.aggregator import Aggregator
 from hearsay.stages.alerter import Alerter
 from hearsay.stages.features import FeatureWorker
-from hearsay.stages.names import Scope
+from hearsay.stages.names import AlertScope
 from hearsay.stages.scorer import Scorer
 from hearsay.store.database import open_database
 from hearsay_model.offline import Model
-from hearsay_model.training import syllabus
+from hearsay_model.training import data_split
 from loopback.bluesky import BlueskyServer
 from loopback.receiver import Receiver
 from loopback.x import XServer
@@ -184,7 +184,7 @@ def feed(database, model, features, receiver, monkeypatch):
     def feed(*changes, live=True, may_notify=True, deliver=True):
         sent = messages(changes, live=live, may_notify=may_notify)
         scorer.process(features.process(Aggregator(database).process(sent)))
-        alerter, before = Alerter(database, load_settings(), Scope.ALL), len(receiver.taken)
+        alerter, before = Alerter(database, load_settings(), AlertScope.ALL), len(receiver.taken)
         alerter.catch_up()
         webhook = open_channels(load_settings())[1]
         while deliver and alerter.deliver(webhook):
@@ -197,7 +197,7 @@ def feed(database, model, features, receiver, monkeypatch):
 @pytest.fixture
 def tiny_data(monkeypatch):
     """Lets a training run on far fewer threads than a useful model needs."""
-    monkeypatch.setattr(syllabus, "FEWEST_WITHOUT_INVENTED", 2)
+    monkeypatch.setattr(data_split, "FEWEST_WITHOUT_INVENTED", 2)
 
 
 @pytest.fixture

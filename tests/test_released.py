@@ -18,13 +18,13 @@ from kafka import KafkaProducer
 from sqlalchemy import make_url
 
 from deployments import connect, deploy, eventually, everything
-from hearsay.alerts.channels import open_channels
-from hearsay.messages import FeaturesMessage, decode
+from hearsay.channels.channel import open_channels
+from hearsay.feeds.demo import read_demo
+from hearsay.records import FeaturesRecord, decode
 from hearsay.settings import Settings
-from hearsay.sources.demo import read_demo
 from hearsay.stages.alerter import Alerter
-from hearsay.stages.names import PIPELINE, Scope
-from hearsay.store.embedded.programs import find_clients
+from hearsay.stages.names import PIPELINE, AlertScope
+from hearsay.store.server.programs import find_clients
 from hearsay_model.offline import Model
 from hearsay_model.predict import Predictor
 from live import about
@@ -48,7 +48,7 @@ def test_a_bundle_of_format_1_keeps_its_version_and_its_scores(old_model):
 
 
 def test_a_features_record_of_version_1_is_scored(old_model):
-    record = decode((RELEASED / "features.json").read_bytes(), FeaturesMessage)
+    record = decode((RELEASED / "features.json").read_bytes(), FeaturesRecord)
     features = record.unpack({leg.name: leg.columns for leg in old_model.bundle.settings.legs})
     [score] = Predictor(old_model.bundle, "cpu").predict([features])
     assert score.p_rumor == pytest.approx(SCORES["p_rumor"][record.thread_id], abs=1e-3)
@@ -123,7 +123,7 @@ def test_a_released_database_opens_whole_and_works(hearsay, upgraded, receiver):
     ]
     assert "resembles earlier rumors" in hearsay("explain", "demo-2").out
 
-    alerter, [_, webhook] = Alerter(upgraded, Settings(), Scope.ALL), open_channels(Settings())
+    alerter, [_, webhook] = Alerter(upgraded, Settings(), AlertScope.ALL), open_channels(Settings())
     upgraded.rows("UPDATE deliveries SET next_attempt_at = now()")
     while alerter.deliver(webhook):
         pass

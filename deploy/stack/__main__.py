@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 
 from hearsay.settings import load_settings
-from hearsay.store.embedded.server import SCRATCH_PREFIX
+from hearsay.store.server.embedded import SCRATCH_PREFIX
 from hearsay_shared.errors import HearsayError
 from stack.processes import last_line
 from stack.supervisor import EXPORTS_FILE, stack_folder

@@ -11,7 +11,7 @@ from typing import Self
 
 import psycopg2
 
-from hearsay.store.embedded.programs import find_programs, server_account
+from hearsay.store.server.programs import find_programs, server_account
 from hearsay_shared.errors import HearsayError
 
 

@@ -12,8 +12,8 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from hearsay_shared.datasets.dataset import Veracity
 from hearsay_shared.errors import HearsayError
+from hearsay_shared.labels import Veracity
 from hearsay_shared.scores import LegSpec, ModelInfo, TrainingData
 
 FORMAT = 2

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from hearsay_shared.datasets.dataset import Kind
+from hearsay_shared.labels import Kind
 from hearsay_shared.scores import Quote
 
 Floats = NDArray[np.floating]

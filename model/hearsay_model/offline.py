@@ -9,11 +9,11 @@ from scipy.special import softmax
 
 from hearsay_model.bundle import Bundle
 from hearsay_model.encoder.readings import STANCES, input_of
-from hearsay_model.featurizer import Featurizer
+from hearsay_model.explain.word_effects import word_effects
+from hearsay_model.features.featurizer import Featurizer
 from hearsay_model.predict import Predictor
-from hearsay_model.word_effects import word_effects
-from hearsay_shared.datasets.dataset import Stance
 from hearsay_shared.errors import HearsayError
+from hearsay_shared.labels import Stance
 from hearsay_shared.posts import EARLIEST, Post, storable
 from hearsay_shared.reasons import explain
 from hearsay_shared.scores import Head, Score, WordEffect

@@ -8,13 +8,13 @@ from itertools import chain
 import torch
 from torch import Tensor
 
-from hearsay_model.batch import Batch
 from hearsay_model.bundle import Bundle
 from hearsay_model.devices import in_parts_that_fit, pick_device, precision_for
-from hearsay_model.effects import run_with_effects
+from hearsay_model.explain.effects import run_with_effects
 from hearsay_model.matrix import Features
-from hearsay_model.weights import unpack
-from hearsay_shared.datasets.dataset import Veracity
+from hearsay_model.network.batch import Batch
+from hearsay_model.network.weights import unpack
+from hearsay_shared.labels import Veracity
 from hearsay_shared.scores import UNDETERMINED, FlatScore, Head, Score, Tokens, may_alert
 
 _CPU_BATCH_SIZE = 160

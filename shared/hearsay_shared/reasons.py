@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from hearsay_shared.datasets.dataset import Kind
+from hearsay_shared.labels import Kind
 from hearsay_shared.scores import ENGLISH, FeatureEffect, FlatScore, Head, ModelInfo, Score
 
 _LEAST_EFFECT = 0.05

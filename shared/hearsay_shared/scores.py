@@ -13,7 +13,7 @@ from typing import Annotated, Protocol
 
 from msgspec import Meta, Struct
 
-from hearsay_shared.datasets.dataset import Kind, Veracity
+from hearsay_shared.labels import Kind, Veracity
 
 ENGLISH = "en"
 NO_LANGUAGE = "zxx"

@@ -6,11 +6,11 @@ import torch
 
 import invented
 from hearsay_model import predict
-from hearsay_model.batch import Batch
 from hearsay_model.devices import in_parts_that_fit
 from hearsay_model.encoder import encoder
-from hearsay_model.encoder.origin import Origin
 from hearsay_model.encoder.sentence_model import SentenceModel
+from hearsay_model.encoder.weights import EncoderWeights
+from hearsay_model.network.batch import Batch
 from hearsay_model.offline import Model
 from hearsay_shared.errors import HearsayError
 
@@ -57,7 +57,7 @@ def test_a_batch_of_windows_that_runs_out_of_memory_is_split(model, monkeypatch)
 
 
 def test_a_batch_of_texts_that_runs_out_of_memory_is_split(model, monkeypatch):
-    whole = SentenceModel(Origin.of(model.bundle), CPU)
+    whole = SentenceModel(EncoderWeights.of(model.bundle), CPU)
     texts = ["a", "b c d", "e f", "g h i j", "k"]
     expected = whole.read(texts).vectors
     monkeypatch.setattr(SentenceModel, "_read", at_most_two(SentenceModel._read))

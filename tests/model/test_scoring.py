@@ -5,18 +5,19 @@ import pytest
 import torch
 
 import invented
-from hearsay_model import featurizer, word_effects
-from hearsay_model.batch import Batch
-from hearsay_model.effects import run_with_effects
-from hearsay_model.encoder.origin import Origin
 from hearsay_model.encoder.readings import input_of
+from hearsay_model.encoder.weights import EncoderWeights
 from hearsay_model.evaluation.stories import judge_stories, read_stories
+from hearsay_model.explain import word_effects
+from hearsay_model.explain.effects import run_with_effects
+from hearsay_model.features import featurizer
 from hearsay_model.legs import user
 from hearsay_model.legs.leg import Leg
 from hearsay_model.matrix import Matrix
+from hearsay_model.network.batch import Batch
 from hearsay_model.network.unified import UnifiedNetwork
 from hearsay_model.offline import Model
-from hearsay_model.training.lessons import Lesson
+from hearsay_model.training.encoder.labeled_texts import LabeledText
 from hearsay_shared.posts import Author
 from hearsay_shared.scores import Head, Tokens, is_among
 
@@ -64,8 +65,10 @@ def test_stories_that_no_training_set_holds_alert_as_rumors_and_not_otherwise(mo
     found = judge_stories(model)
     assert found["rumors"] >= 0.8
     assert found["others"] <= 0.15
-    learned = Origin.of(model.bundle).learned()
-    assert not any(is_among(Lesson(input_of(text)).name, learned) for _, text in read_stories())
+    learned = EncoderWeights.of(model.bundle).learned()
+    assert not any(
+        is_among(LabeledText(input_of(text)).name, learned) for _, text in read_stories()
+    )
 
 
 def test_a_text_scores_like_a_thread_of_one_post_with_no_profile(model):

@@ -17,8 +17,8 @@ from scipy.sparse import csr_array
 
 from hearsay_model.bundle import Replies
 from hearsay_model.encoder.exported import ExportedModel
-from hearsay_model.encoder.origin import Origin
 from hearsay_model.encoder.readings import Readings, Transformer, Vectors
+from hearsay_model.encoder.weights import EncoderWeights
 from hearsay_model.text.words import CACHED_WORDS
 from hearsay_shared.errors import HearsayError
 
@@ -29,7 +29,9 @@ class Encoder:
     With a `cache` folder, the same list of texts goes through the transformer only once.
     """
 
-    def __init__(self, origin: Origin, device: torch.device, cache: Path | None = None) -> None:
+    def __init__(
+        self, origin: EncoderWeights, device: torch.device, cache: Path | None = None
+    ) -> None:
         self._replies = origin.settings.replies
         self._cache = cache
         self._transformer = _load(origin, device)
@@ -92,7 +94,7 @@ class Encoder:
         return sums
 
 
-def _load(origin: Origin, device: torch.device) -> Transformer:
+def _load(origin: EncoderWeights, device: torch.device) -> Transformer:
     """An encoder that runs as it was published needs no export, which not every model allows."""
     if device.type == "cpu" and (origin.settings.tuning or origin.settings.layers):
         return ExportedModel(origin)

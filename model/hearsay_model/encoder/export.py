@@ -14,7 +14,7 @@ from filelock import FileLock
 
 from hearsay_model.bundle import EncoderSettings
 from hearsay_model.encoder import exported
-from hearsay_model.encoder.origin import Origin
+from hearsay_model.encoder.weights import EncoderWeights
 from hearsay_shared.errors import HearsayError
 
 _BLOCK = 32
@@ -22,7 +22,7 @@ _IN_INTEGERS = 4
 """The accuracy level at which ONNX Runtime also rounds the activations to 8 bits."""
 
 
-def export(origin: Origin, folder: Path) -> None:
+def export(origin: EncoderWeights, folder: Path) -> None:
     """Write the files that `ExportedModel` reads.
 
     Each block of a token's values is rounded on a scale of its own, so a text's reading does not
@@ -64,7 +64,7 @@ def main(folder: Path) -> None:
         if not folder.exists():
             shutil.rmtree(draft := folder.with_suffix(".draft"), ignore_errors=True)
             draft.mkdir()
-            export(Origin(settings, Path(file) if file else None), draft)
+            export(EncoderWeights(settings, Path(file) if file else None), draft)
             draft.rename(folder)
 
 

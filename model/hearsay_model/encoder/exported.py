@@ -14,10 +14,10 @@ import numpy as np
 import platformdirs
 from tokenizers import Tokenizer
 
-from hearsay_model.encoder.origin import Origin
 from hearsay_model.encoder.readings import Readings, Vectors
-from hearsay_shared.cores import usable_cores
+from hearsay_model.encoder.weights import EncoderWeights
 from hearsay_shared.errors import HearsayError, first_line
+from hearsay_shared.resources.cores import usable_cores
 
 # From its import on, it would otherwise report to its maker.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -32,7 +32,7 @@ _TOKENS_AT_ONCE = 512
 class ExportedModel:
     """The first use of an encoder on a machine exports it, and later ones read the user's cache."""
 
-    def __init__(self, origin: Origin) -> None:
+    def __init__(self, origin: EncoderWeights) -> None:
         self.revision = origin.revision()
         folder = _exported(origin, self.revision)
         options = onnxruntime.SessionOptions()
@@ -74,7 +74,7 @@ class ExportedModel:
         return Readings.join(parts).take(np.argsort(np.concatenate(batches)))
 
 
-def _exported(origin: Origin, revision: str | None) -> Path:
+def _exported(origin: EncoderWeights, revision: str | None) -> Path:
     settings = origin.settings
     weights = settings.name, revision, settings.layers, settings.tuning and settings.tuning.sha256
     key = msgspec.json.encode([_EXPORT_VERSION, onnxruntime.__version__, *weights])

@@ -9,7 +9,7 @@ from tokenizers import Encoding, Tokenizer
 
 from hearsay_model.matrix import Rows
 from hearsay_model.text.words import clean
-from hearsay_shared.datasets.dataset import Kind, Stance
+from hearsay_shared.labels import Kind, Stance
 
 Vectors = NDArray[np.float32]
 

@@ -15,8 +15,8 @@ from torch import Tensor, nn
 from transformers.utils import logging as transformers_logging
 
 from hearsay_model.devices import in_parts_that_fit
-from hearsay_model.encoder.origin import LEARNED, Origin
 from hearsay_model.encoder.readings import LOGITS, MARKS, Readings, Vectors
+from hearsay_model.encoder.weights import LEARNED, EncoderWeights
 from hearsay_shared.errors import HearsayError, first_line
 
 _CPU_BATCH_SIZE = 32
@@ -26,7 +26,7 @@ _GPU_BATCH_SIZE = 1_024
 class SentenceModel(nn.Module):
     """Runs the encoder in torch, for a GPU, for fine-tuning and for the export to ONNX."""
 
-    def __init__(self, origin: Origin, device: torch.device) -> None:
+    def __init__(self, origin: EncoderWeights, device: torch.device) -> None:
         super().__init__()
         self.revision = origin.revision()
         self.model = _load_published(origin, self.revision, device)
@@ -132,7 +132,7 @@ class SentenceModel(nn.Module):
 
 
 def _load_published(
-    origin: Origin, revision: str | None, device: torch.device
+    origin: EncoderWeights, revision: str | None, device: torch.device
 ) -> SentenceTransformer:
     name, layers = origin.settings.name, origin.settings.layers
     transformers_logging.disable_progress_bar()  # type: ignore[no-untyped-call]

@@ -13,7 +13,7 @@ from hearsay_model.evaluation.measures import Call
 from hearsay_model.legs import latent
 from hearsay_model.text.words import clean
 from hearsay_model.training.corpus import Corpus, Example
-from hearsay_shared.datasets.dataset import Veracity
+from hearsay_shared.labels import Veracity
 
 
 class Fold(NamedTuple):

@@ -6,16 +6,17 @@ from collections.abc import Mapping, Sequence
 
 from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
 
-from hearsay_model.encoder.origin import Origin
+from hearsay_model.encoder.weights import EncoderWeights
 from hearsay_model.evaluation.measures import share_of
 from hearsay_model.evaluation.quotes import judge_quotes
 from hearsay_model.evaluation.results import Checks, Measures
 from hearsay_model.evaluation.stories import judge_stories, read_stories
 from hearsay_model.offline import Model
-from hearsay_model.training.lessons import Lesson
+from hearsay_model.training.encoder.labeled_texts import LabeledText
 from hearsay_model.training.plan import labeled_replies
 from hearsay_shared.datasets import rumoureval
-from hearsay_shared.datasets.dataset import Conversation, Dataset, Kind, Split, Stance
+from hearsay_shared.datasets.dataset import Conversation, Dataset
+from hearsay_shared.labels import Kind, Split, Stance
 from hearsay_shared.scores import Score, is_among
 
 _QUOTED = 500
@@ -70,7 +71,10 @@ def _judge_kinds(scored: Scored) -> Measures:
 
 
 def _judge_denials(model: Model, datasets: Sequence[Dataset]) -> dict[str, Measures]:
-    tuning, learned = model.bundle.settings.encoder.tuning, Origin.of(model.bundle).learned()
+    tuning, learned = (
+        model.bundle.settings.encoder.tuning,
+        EncoderWeights.of(model.bundle).learned(),
+    )
     groups = defaultdict(list)
     for dataset in datasets if tuning and tuning.replies else ():
         for thread in dataset.conversations:
@@ -81,7 +85,7 @@ def _judge_denials(model: Model, datasets: Sequence[Dataset]) -> dict[str, Measu
                 platform = "Reddit" if thread.event == rumoureval.REDDIT else "Twitter"
                 name = f"RumourEval's {platform} test replies"
             for reply in labeled_replies([thread]):
-                if not is_among(Lesson.of_reply(reply).name, learned):
+                if not is_among(LabeledText.of_reply(reply).name, learned):
                     groups[name].append(reply)
     found: dict[str, Measures] = {}
     for name, replies in sorted(groups.items()):

@@ -9,7 +9,8 @@ from hearsay_model.bundle import Bundle
 from hearsay_model.evaluation.measures import Call, detection, judge_detection, judge_veracity
 from hearsay_model.evaluation.results import Comparison, Difference
 from hearsay_model.training.corpus import NO_EVENT
-from hearsay_shared.datasets.dataset import Conversation, Label
+from hearsay_shared.datasets.dataset import Conversation
+from hearsay_shared.labels import Label
 from hearsay_shared.scores import Score
 
 _RESAMPLES = 500

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from hearsay_model.bundle import Bundle
-from hearsay_model.encoder.origin import Origin
+from hearsay_model.encoder.weights import EncoderWeights
 from hearsay_model.evaluation.checks import check
 from hearsay_model.evaluation.compare import compare
 from hearsay_model.evaluation.paper import reproduce
@@ -15,10 +15,10 @@ from hearsay_model.evaluation.results import Report
 from hearsay_model.evaluation.unseen import judge_unseen
 from hearsay_model.offline import Model
 from hearsay_model.training.checkpoints import Checkpoints
-from hearsay_model.training.lessons import Lesson
-from hearsay_model.training.plan import PAPER_ENCODER, Material, Plan, labeled
+from hearsay_model.training.data_split import shortage
+from hearsay_model.training.encoder.labeled_texts import LabeledText
+from hearsay_model.training.plan import PAPER_ENCODER, Plan, TrainingInput, labeled
 from hearsay_model.training.progress import Progress
-from hearsay_model.training.syllabus import shortage
 from hearsay_model.training.trainer import Trainer
 from hearsay_shared.datasets.dataset import Dataset
 from hearsay_shared.datasets.reader import combine
@@ -27,7 +27,7 @@ from hearsay_shared.scores import Score, is_among
 
 
 def evaluate_training(
-    material: Material,
+    training_input: TrainingInput,
     plan: Plan,
     seeds: Sequence[int],
     checkpoints: Checkpoints,
@@ -36,19 +36,19 @@ def evaluate_training(
     paper_encoder: str | None = PAPER_ENCODER,
 ) -> Report:
     """With no `paper_encoder`, leave out the paper's networks."""
-    report = Report(material.name, list(seeds))
+    report = Report(training_input.name, list(seeds))
     if paper_encoder:
         started = time.monotonic()
-        report.paper = paper = reproduce(material, plan, paper_encoder, seeds, progress)
+        report.paper = paper = reproduce(training_input, plan, paper_encoder, seeds, progress)
         report.seconds["paper"] = time.monotonic() - started
         if not (paper and paper.random_folds):
             report.notes.append("The paper's table 2 needs five or more rumors with a veracity.")
         if not (paper and paper.rumoureval):
             report.notes.append("The paper's table 3 needs RumourEval 2019, with its key files.")
-    problem = shortage([each.label for each in material.threads], plan.invented)
+    problem = shortage([each.label for each in training_input.threads], plan.invented)
     if ours and not problem:
         started = time.monotonic()
-        report.unseen = judge_unseen(Trainer(material, plan, checkpoints, progress), seeds)
+        report.unseen = judge_unseen(Trainer(training_input, plan, checkpoints, progress), seeds)
         report.seconds["hearsay"] = time.monotonic() - started
     elif ours:
         report.notes.append(f"Rumor or not is not judged: {problem}.")
@@ -68,12 +68,12 @@ def evaluate_bundles(
     ]
     unseen = threads
     for bundle in bundles.values():
-        training, learned = bundle.settings.training, Origin.of(bundle).learned()
+        training, learned = bundle.settings.training, EncoderWeights.of(bundle).learned()
         unseen = [
             each
             for each in unseen
             if not training.includes(each.thread_id)
-            and not is_among(Lesson.of_source(each).name, learned)
+            and not is_among(LabeledText.of_source(each).name, learned)
         ]
     if threads and not unseen:
         raise HearsayError(

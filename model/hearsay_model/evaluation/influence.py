@@ -8,7 +8,7 @@ from hearsay_model.evaluation.results import Case, Influence
 from hearsay_model.network.unified import UnifiedNetwork
 from hearsay_model.training.corpus import Corpus, Example
 from hearsay_model.training.logits import outputs
-from hearsay_shared.datasets.dataset import Veracity
+from hearsay_shared.labels import Veracity
 from hearsay_shared.scores import LegSpec
 
 RIGHT, WRONG = "right", "wrong"

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.metrics import f1_score, roc_auc_score
 
 from hearsay_model.evaluation.results import Judged, Measures, summarize
-from hearsay_shared.datasets.dataset import Label, Veracity
+from hearsay_shared.labels import Label, Veracity
 
 BINS = 10
 

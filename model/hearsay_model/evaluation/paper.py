@@ -8,19 +8,20 @@ from msgspec.structs import replace
 from hearsay_model.bundle import NetworkSettings, Recipe, Replies
 from hearsay_model.devices import pick_device
 from hearsay_model.encoder.encoder import Encoder
-from hearsay_model.encoder.origin import Origin
+from hearsay_model.encoder.weights import EncoderWeights
 from hearsay_model.evaluation.baselines import Fold, baselines
 from hearsay_model.evaluation.influence import Decision, case, decide, influence
 from hearsay_model.evaluation.measures import judge_veracity
 from hearsay_model.evaluation.results import Measures, Paper, PaperTable
 from hearsay_model.legs import choose_legs
-from hearsay_model.legs.leg import Tools
+from hearsay_model.legs.leg import TextModels
 from hearsay_model.training.corpus import Corpus, Example
 from hearsay_model.training.fit import fit
 from hearsay_model.training.folds import RANDOM_FOLDS, event_folds, random_folds, without
-from hearsay_model.training.plan import Material, Plan
+from hearsay_model.training.plan import Plan, TrainingInput
 from hearsay_model.training.progress import Progress
-from hearsay_shared.datasets.dataset import Conversation, Split
+from hearsay_shared.datasets.dataset import Conversation
+from hearsay_shared.labels import Split
 from hearsay_shared.posts import Post, posting_order
 from hearsay_shared.threads import WINDOW_SIZE, Window, window_of
 
@@ -56,17 +57,21 @@ _TABLE_3: Networks = {
 
 
 def reproduce(
-    material: Material, plan: Plan, encoder: str, seeds: Sequence[int], progress: Progress
+    training_input: TrainingInput,
+    plan: Plan,
+    encoder: str,
+    seeds: Sequence[int],
+    progress: Progress,
 ) -> Paper | None:
     """The tables that the material allows, or None if it has too few veracity labels for any."""
-    rumors, rumoureval = map(_with_veracity, (material.threads, material.rumoureval))
+    rumors, rumoureval = map(_with_veracity, (training_input.threads, training_input.rumoureval))
     test_ids = {each.thread_id for each in rumoureval if each.split is Split.TEST}
     has_table_2, has_table_3 = len(rumors) >= RANDOM_FOLDS, 0 < len(test_ids) < len(rumoureval)
     if not (has_table_2 or has_table_3):
         return None
     progress.step("Loading the paper's encoder")
-    origin = Origin.named(encoder, Replies.TRANSFORMER)
-    tools = Tools(Encoder(origin, pick_device(plan.device), plan.cache))
+    origin = EncoderWeights.named(encoder, Replies.TRANSFORMER)
+    tools = TextModels(Encoder(origin, pick_device(plan.device), plan.cache))
     recipe = replace(RECIPE, epochs=plan.epochs or RECIPE.epochs)
 
     on_random_folds = on_unseen_events = on_rumoureval = on_its_random_folds = None
@@ -103,7 +108,7 @@ class _Study:
         self,
         rumors: Sequence[Conversation],
         networks: Networks,
-        tools: Tools,
+        tools: TextModels,
         recipe: Recipe,
         device: str,
         progress: Progress,

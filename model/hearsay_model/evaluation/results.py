@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from hearsay_model.bundle import EncoderSettings, NetworkSettings, Recipe
-from hearsay_shared.datasets.dataset import Veracity
+from hearsay_shared.labels import Veracity
 
 Measures = dict[str, float | None]
 """By name. None where the threads leave a measure undefined, as an AUC is with one class."""

@@ -19,12 +19,12 @@ from hearsay_model.evaluation.measures import (
 from hearsay_model.evaluation.results import Judged, Measures, Unseen, summarize
 from hearsay_model.predict import Predictor
 from hearsay_model.training.corpus import Corpus, Example
+from hearsay_model.training.data_split import shortage
 from hearsay_model.training.folds import event_folds, random_folds, without
 from hearsay_model.training.logits import Logits
-from hearsay_model.training.syllabus import shortage
 from hearsay_model.training.trainer import Trainer
-from hearsay_shared.datasets.dataset import Veracity
 from hearsay_shared.errors import HearsayError
+from hearsay_shared.labels import Veracity
 
 OURS = "Hearsay"
 SOURCE_ALONE = "Hearsay, source alone"
@@ -100,7 +100,7 @@ def judge_unseen(trainer: Trainer, seeds: Sequence[int]) -> Unseen:
         rumors=sum(is_rumor),
         legs=[leg.name for leg in corpus.specs],
         stance_replies=min(stance_replies),
-        invented_posts=len(trainer.syllabus.invented),
+        invented_posts=len(trainer.data_split.invented),
         detection={model: judge_detection(threads, each) for model, each in calls.items()},
         veracity=_veracity(corpus, folds, runs),
         verdicts=summarize([run.verdict_measures() for run in runs]),

@@ -10,9 +10,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from hearsay_model.legs.leg import Leg, Tools
+from hearsay_model.legs.leg import Leg, TextModels
 from hearsay_model.matrix import Matrix
-from hearsay_shared.datasets.dataset import Stance
+from hearsay_shared.labels import Stance
 from hearsay_shared.posts import Post
 from hearsay_shared.scores import Feature, Tokens, Unit
 from hearsay_shared.threads import Window
@@ -34,7 +34,7 @@ _PLACE = (
 _MINUTE = timedelta(minutes=1)
 
 
-def measure(posts: Sequence[Post], tools: Tools) -> Matrix:
+def measure(posts: Sequence[Post], tools: TextModels) -> Matrix:
     stances = np.full((len(posts), len(Stance)), np.nan)
     replies = [index for index, post in enumerate(posts) if not post.is_source]
     if tools.stance and replies:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain
 
-from hearsay_model.legs.leg import Leg, Tools
+from hearsay_model.legs.leg import Leg, TextModels
 from hearsay_model.matrix import Matrix
 from hearsay_model.text.words import CACHED_WORDS, clean
 from hearsay_shared.posts import Post
@@ -95,7 +95,7 @@ def _row(text: str) -> list[bool]:
     return [*words, *marks, bool(_LINK.search(text))]
 
 
-def measure(posts: Sequence[Post], _tools: Tools) -> Matrix:
+def measure(posts: Sequence[Post], _tools: TextModels) -> Matrix:
     return Matrix.of([_row(post.text) for post in posts])
 
 

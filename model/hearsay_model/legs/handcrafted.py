@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hearsay_model.legs.leg import Leg, Tools
+from hearsay_model.legs.leg import Leg, TextModels
 from hearsay_model.matrix import Matrix
 from hearsay_model.text.complexity import readability, richness
 from hearsay_model.text.lexicons import NORMS
@@ -43,7 +43,7 @@ def measure_texts(texts: Sequence[str]) -> Matrix:
     return Matrix.of(np.column_stack(columns))
 
 
-def measure(posts: Sequence[Post], _tools: Tools) -> Matrix:
+def measure(posts: Sequence[Post], _tools: TextModels) -> Matrix:
     return measure_texts([post.text for post in posts])
 
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from hearsay_model.encoder.readings import input_of
-from hearsay_model.legs.leg import Leg, Tools
+from hearsay_model.legs.leg import Leg, TextModels
 from hearsay_model.matrix import Matrix
 from hearsay_shared.posts import Post
 from hearsay_shared.scores import Tokens
 
 
-def measure(posts: Sequence[Post], tools: Tools) -> Matrix:
+def measure(posts: Sequence[Post], tools: TextModels) -> Matrix:
     texts = [input_of(post.text) for post in posts]
     # Half precision halves caches and messages, which these vectors dominate.
     vectors = tools.encoder.encode(texts, [post.is_source for post in posts]).astype(np.float16)

@@ -21,7 +21,7 @@ class TextEncoder(Protocol):
 
 
 @dataclass(frozen=True)
-class Tools:
+class TextModels:
     """What a leg can measure with."""
 
     encoder: TextEncoder
@@ -35,7 +35,7 @@ class Leg:
     name: str
     label: str
     tokens: Tokens
-    measure: Callable[[Sequence[Post], Tools], Matrix]
+    measure: Callable[[Sequence[Post], TextModels], Matrix]
     """Gives one row for each post. A row depends on its post alone, so it can be cached."""
     features: tuple[Feature, ...] = ()
     relate: Callable[[Window], Matrix] | None = None

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import softmax
 
 from hearsay_model.encoder.readings import KINDS, SCORE, input_of
-from hearsay_model.legs.leg import Leg, Tools
+from hearsay_model.legs.leg import Leg, TextModels
 from hearsay_model.matrix import Matrix
 from hearsay_shared.posts import Post
 from hearsay_shared.scores import Feature, Tokens, Unit
@@ -21,7 +21,7 @@ FEATURES = (
 )
 
 
-def measure(posts: Sequence[Post], tools: Tools) -> Matrix:
+def measure(posts: Sequence[Post], tools: TextModels) -> Matrix:
     rows = np.full((len(posts), len(FEATURES)), np.nan)
     sources = [index for index, post in enumerate(posts) if post.is_source]
     logits = tools.encoder.read([input_of(posts[index].text) for index in sources]).logits

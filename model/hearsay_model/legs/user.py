@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from hearsay_model.legs.leg import Leg, Tools
+from hearsay_model.legs.leg import Leg, TextModels
 from hearsay_model.matrix import Matrix
 from hearsay_shared.posts import Post
 from hearsay_shared.scores import Feature, Tokens, Unit
@@ -35,7 +35,7 @@ def _row(post: Post) -> list[float | None]:
     ]
 
 
-def measure(posts: Sequence[Post], _tools: Tools) -> Matrix:
+def measure(posts: Sequence[Post], _tools: TextModels) -> Matrix:
     return Matrix.of([_row(post) for post in posts])
 
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from hearsay_model.batch import Batch
+from hearsay_model.network.batch import Batch
 from hearsay_shared.scores import LegSpec, Unit
 
 _CLIP = 4.0

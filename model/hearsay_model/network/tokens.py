@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from hearsay_model.batch import Batch
+from hearsay_model.network.batch import Batch
 
 # The mean of the replies counts this many more, all average, so that one reply can't swing it.
 _AVERAGE_REPLIES = 2

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from hearsay_model.batch import Batch
 from hearsay_model.bundle import NetworkSettings
 from hearsay_model.network.attention import AttentionPool, SelfAttention
+from hearsay_model.network.batch import Batch
 from hearsay_model.network.scaler import Scaler
 from hearsay_model.network.tokens import FeatureTokens, PostTokens
-from hearsay_shared.datasets.dataset import Veracity
+from hearsay_shared.labels import Veracity
 from hearsay_shared.scores import LegSpec, Tokens
 
 

@@ -10,7 +10,7 @@ from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from hearsay_model.text.words import clean
-from hearsay_shared.datasets.dataset import Stance
+from hearsay_shared.labels import Stance
 
 _BUCKETS = 2**14
 SHAPE = (_BUCKETS + 1, len(Stance))

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 from hearsay_model.legs import latent, reading
 from hearsay_model.training.corpus import Corpus, Example
-from hearsay_model.training.lessons import chance_of
+from hearsay_model.training.encoder.labeled_texts import chance_of
 
 _FEWEST_GUESTS = 2_000
 _LEAST_CHANCE = 0.03

@@ -13,10 +13,10 @@ from sklearn.metrics import f1_score, roc_auc_score
 from hearsay_model.bundle import Calibration
 from hearsay_model.network.unified import UnifiedNetwork
 from hearsay_model.training.corpus import Corpus, Example
+from hearsay_model.training.encoder.labeled_texts import chance_of
 from hearsay_model.training.fit import NO_VERACITY, SMALLEST_GROUP, veracity_index
-from hearsay_model.training.lessons import chance_of
 from hearsay_model.training.logits import Logits
-from hearsay_shared.datasets.dataset import Veracity
+from hearsay_shared.labels import Veracity
 
 TRAFFIC_SHARE = 0.02
 LOWEST_THRESHOLD = 0.5

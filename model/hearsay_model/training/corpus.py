@@ -7,13 +7,14 @@ from itertools import chain, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from hearsay_model.about import About, about_sources
-from hearsay_model.legs.leg import Leg, Tools
+from hearsay_model.features.post_table import PostTable, specs_of
+from hearsay_model.features.source_facts import SourceFacts, facts_of_sources
+from hearsay_model.legs.leg import Leg, TextModels
 from hearsay_model.matrix import Features
-from hearsay_model.table import Table, specs_of
 from hearsay_model.text.stance import StanceModel
 from hearsay_model.training.progress import Progress
-from hearsay_shared.datasets.dataset import Conversation, Label
+from hearsay_shared.datasets.dataset import Conversation
+from hearsay_shared.labels import Label
 from hearsay_shared.posts import Post
 from hearsay_shared.scores import LegSpec
 from hearsay_shared.threads import Window, scheduled_windows
@@ -27,7 +28,7 @@ class Example:
     thread_id: str
     event: str
     label: Label
-    about: About
+    about: SourceFacts
     windows: Sequence[Window]
     """The thread at each step at which it is scored. The last is the final one."""
     rows: Sequence[NDArray[np.int32]]
@@ -43,15 +44,15 @@ class Corpus:
     """Ordinary threads, which only set the threshold. Their labels mean nothing."""
     specs: tuple[LegSpec, ...]
     posts: Sequence[Post]
-    table: Table
-    tools: Tools
+    table: PostTable
+    tools: TextModels
 
     @classmethod
     def measure(
         cls,
         conversations: Sequence[Conversation],
         legs: Sequence[Leg],
-        tools: Tools,
+        tools: TextModels,
         progress: Progress,
         background: Sequence[Sequence[Conversation]] = (),
         traffic: Sequence[Conversation] = (),
@@ -67,20 +68,22 @@ class Corpus:
 
         progress.step("Computing features", len(posts))
         parts = []
-        abouts: dict[str, About] = {}
+        abouts: dict[str, SourceFacts] = {}
         # In chunks of their own, the invented posts' cached vectors serve any data set.
         for first, end in pairwise([0, *ends]):
             for start in range(first, end, _POSTS_AT_ONCE):
                 chunk = posts[start : min(start + _POSTS_AT_ONCE, end)]
-                parts.append(Table.measure(legs, chunk, tools))
+                parts.append(PostTable.measure(legs, chunk, tools))
                 texts = [post.text for post in chunk if post.is_source]
-                abouts.update(zip(texts, about_sources(texts, tools.encoder), strict=True))
+                abouts.update(zip(texts, facts_of_sources(texts, tools.encoder), strict=True))
                 progress.advance(len(chunk))
         examples, *others, sample = (
             [replace(each, about=abouts[each.windows[0][0].text]) for each in group]
             for group in groups
         )
-        return cls(examples, list(chain(*others)), sample, specs, posts, Table.join(parts), tools)
+        return cls(
+            examples, list(chain(*others)), sample, specs, posts, PostTable.join(parts), tools
+        )
 
     def features(self, example: Example, step: int = -1) -> Features:
         return self.table.features(example.windows[step], example.rows[step], example.about)
@@ -103,13 +106,15 @@ class Corpus:
 
     def with_stance(self, stance: StanceModel | None) -> "Corpus":
         tools, legs = replace(self.tools, stance=stance), self.table.legs
-        again = Table.measure([leg for leg in legs if leg.uses_stance], self.posts, tools)
-        return replace(self, tools=tools, table=Table(legs, self.table.matrices | again.matrices))
+        again = PostTable.measure([leg for leg in legs if leg.uses_stance], self.posts, tools)
+        return replace(
+            self, tools=tools, table=PostTable(legs, self.table.matrices | again.matrices)
+        )
 
     def with_legs(self, names: Sequence[str]) -> "Corpus":
         legs = [leg for leg in self.table.legs if leg.name in names]
         specs = tuple(spec for spec in self.specs if spec.name in names)
-        return replace(self, specs=specs, table=Table(legs, self.table.matrices))
+        return replace(self, specs=specs, table=PostTable(legs, self.table.matrices))
 
 
 def _examples(
@@ -127,5 +132,5 @@ def _examples(
         posts += distinct.values()
         rows = [np.array([places[post.id] for post in window], np.int32) for window in windows]
         event = each.event or NO_EVENT
-        examples.append(Example(each.thread_id, event, each.label, About(""), windows, rows))
+        examples.append(Example(each.thread_id, event, each.label, SourceFacts(""), windows, rows))
     return examples

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from hearsay_model.batch import Batch
 from hearsay_model.bundle import NetworkSettings, Recipe
 from hearsay_model.legs import reading
 from hearsay_model.matrix import Features
+from hearsay_model.network.batch import Batch
 from hearsay_model.network.tokens import FeatureTokens
 from hearsay_model.network.unified import Output, UnifiedNetwork
 from hearsay_model.training.background import (
@@ -22,7 +22,7 @@ from hearsay_model.training.background import (
     without_lookalikes,
 )
 from hearsay_model.training.corpus import Corpus, Example
-from hearsay_shared.datasets.dataset import Veracity
+from hearsay_shared.labels import Veracity
 
 NO_VERACITY = -1
 _SCALER_SAMPLE = 2_000

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from hearsay_model.batch import Batch
 from hearsay_model.matrix import Features, Rows
+from hearsay_model.network.batch import Batch
 from hearsay_model.network.unified import Output, UnifiedNetwork
 
 _BATCH_SIZE = 256

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hearsay_model.bundle import NetworkSettings, Replies
-from hearsay_model.encoder.origin import SHIPPED_NAME
+from hearsay_model.encoder.weights import SHIPPED_NAME
 from hearsay_shared.datasets import rumoureval
-from hearsay_shared.datasets.dataset import Conversation, Dataset, Split, Stance
+from hearsay_shared.datasets.dataset import Conversation, Dataset
 from hearsay_shared.errors import HearsayError
+from hearsay_shared.labels import Split, Stance
 
 PAPER_ENCODER = "sentence-transformers/distiluse-base-multilingual-cased-v1"
 FEWEST_IN_TRAFFIC = 500
@@ -42,7 +43,7 @@ class Reply(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Material:
+class TrainingInput:
     """Labeled threads that have their source, and labeled replies.
 
     RumourEval is kept apart. It holds nothing but rumors, so it can teach stance, and not what
@@ -60,7 +61,7 @@ class Material:
     """Ordinary threads, on which the threshold is set."""
 
     @classmethod
-    def of(cls, datasets: Sequence[Dataset], traffic: Sequence[Dataset] = ()) -> "Material":
+    def of(cls, datasets: Sequence[Dataset], traffic: Sequence[Dataset] = ()) -> "TrainingInput":
         """Raise HearsayError if there is traffic, but too little to set a threshold."""
 
         def threads_of(of_rumoureval: bool) -> list[Conversation]:

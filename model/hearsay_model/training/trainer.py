@@ -11,24 +11,24 @@ from msgspec.structs import replace
 from hearsay_model.bundle import FORMAT, Bundle, BundleSettings, Recipe
 from hearsay_model.devices import pick_device
 from hearsay_model.encoder.encoder import Encoder
-from hearsay_model.encoder.origin import Origin
+from hearsay_model.encoder.weights import EncoderWeights
 from hearsay_model.legs import choose_legs, reading
-from hearsay_model.legs.leg import Tools
+from hearsay_model.legs.leg import TextModels
 from hearsay_model.network.unified import UnifiedNetwork
+from hearsay_model.network.weights import pack
 from hearsay_model.text.stance import StanceModel
 from hearsay_model.training.background import background_in_epoch
 from hearsay_model.training.calibrate import calibrate
 from hearsay_model.training.checkpoints import Checkpoints, fingerprint
 from hearsay_model.training.corpus import NO_EVENT, Corpus, Example
+from hearsay_model.training.data_split import FEWEST_LESSONS, DataSplit
 from hearsay_model.training.fit import fit
 from hearsay_model.training.folds import event_folds, random_folds, without
 from hearsay_model.training.logits import Logits
-from hearsay_model.training.plan import Material, Plan, Reply
+from hearsay_model.training.plan import Plan, Reply, TrainingInput
 from hearsay_model.training.progress import Progress
-from hearsay_model.training.syllabus import FEWEST_LESSONS, Syllabus
-from hearsay_model.weights import pack
-from hearsay_shared.datasets.dataset import Stance
 from hearsay_shared.errors import HearsayError
+from hearsay_shared.labels import Stance
 from hearsay_shared.scores import TrainingData, digests_of
 
 _FEWEST_STEPS = 200
@@ -42,7 +42,7 @@ class Trainer:
 
     def __init__(
         self,
-        material: Material,
+        training_input: TrainingInput,
         plan: Plan,
         checkpoints: Checkpoints,
         progress: Progress,
@@ -50,34 +50,41 @@ class Trainer:
         seed: int = 0,
     ) -> None:
         """`seed` is that of the fine-tuning."""
-        self.plan, self._material, self._held_out = plan, material, tuple(held_out)
+        self.plan, self._material, self._held_out = plan, training_input, tuple(held_out)
         self._checkpoints, self._progress = checkpoints, progress
         self._device = pick_device(plan.device)
-        legs, origin = choose_legs(plan.legs), Origin.named(plan.encoder, plan.replies)
-        self.syllabus = syllabus = Syllabus.of(material, origin, plan.invented, held_out)
-        if not (origin.file or syllabus.lessons):
+        legs, origin = choose_legs(plan.legs), EncoderWeights.named(plan.encoder, plan.replies)
+        self.data_split = data_split = DataSplit.of(training_input, origin, plan.invented, held_out)
+        if not (origin.file or data_split.lessons):
             if reading.LEG.name in plan.legs:
                 raise HearsayError(
                     f"the leg {reading.LEG.name} needs a fine-tuned encoder, "
                     f"or {FEWEST_LESSONS} texts with a kind"
                 )
             legs = [leg for leg in legs if leg is not reading.LEG]
-        if syllabus.lessons:
-            from hearsay_model.training.finetune import finetune
+        if data_split.lessons:
+            from hearsay_model.training.encoder.finetune import finetune
 
-            lessons, epochs = syllabus.lessons, plan.encoder_epochs
+            lessons, epochs = data_split.lessons, plan.encoder_epochs
             origin = finetune(origin, lessons, epochs, seed, self._device, checkpoints, progress)
             progress.step("Loading the encoder")
         encoder = Encoder(origin, self._device, plan.cache)
-        self._origin = Origin(replace(origin.settings, revision=encoder.revision), origin.file)
-        background = syllabus.invented, syllabus.background
+        self._origin = EncoderWeights(
+            replace(origin.settings, revision=encoder.revision), origin.file
+        )
+        background = data_split.invented, data_split.background
         self.corpus = Corpus.measure(
-            syllabus.threads, legs, Tools(encoder), progress, background, material.traffic
+            data_split.threads,
+            legs,
+            TextModels(encoder),
+            progress,
+            background,
+            training_input.traffic,
         )
         measured = [matrix.values.data for matrix in self.corpus.table.matrices.values()]
         labels = [each.label for each in (*self.corpus.examples, *self.corpus.background)]
         self._folder = checkpoints.folder_for(self.corpus.posts, measured, labels, plan.network)
-        self._replies = material.all_replies() if any(leg.uses_stance for leg in legs) else []
+        self._replies = training_input.all_replies() if any(leg.uses_stance for leg in legs) else []
         self._corpora: dict[frozenset[Example], Corpus] = {}
         self._unseen: dict[tuple[frozenset[Example], int], tuple[list[Example], Logits]] = {}
 
@@ -166,7 +173,7 @@ class Trainer:
         return replies if {each.stance for each in replies} == set(Stance) else []
 
     def _describe(self, examples: Sequence[Example]) -> TrainingData:
-        replies, syllabus = self._replies_for(examples), self.syllabus
+        replies, data_split = self._replies_for(examples), self.data_split
         # The encoder keeps its own record of the texts that it has learned.
         of_rumoureval = {each.thread_id for each in self._material.rumoureval}
         ids = {each.thread_id for each in examples}
@@ -177,6 +184,6 @@ class Trainer:
             held_out=self._held_out,
             thread_digests=digests_of(ids),
             stance_replies=len(replies),
-            invented_posts=len(syllabus.invented),
-            background_posts=len(syllabus.background),
+            invented_posts=len(data_split.invented),
+            background_posts=len(data_split.background),
         )

@@ -10,32 +10,22 @@ from types import FrameType
 
 import typer
 
-from hearsay.cli import (
-    check,
-    claims,
+from hearsay.cli.analyst import check, claims, demo, explain, replay, score, serve, sql, watch
+from hearsay.cli.operator import (
     db,
     dead_letters,
-    demo,
-    download,
-    evaluate,
-    explain,
     forget,
     grafana,
     notify,
     outbox,
     prune,
-    replay,
     rescore,
-    score,
-    serve,
-    sql,
     status,
-    train,
-    watch,
     worker,
 )
-from hearsay.signals import ending_signals
-from hearsay.terminal import printable
+from hearsay.cli.researcher import download, evaluate, train
+from hearsay.display.terminal import printable
+from hearsay.runtime.signals import ending_signals
 from hearsay_shared.errors import HearsayError
 
 app = typer.Typer(

@@ -6,7 +6,7 @@ from types import TracebackType
 
 from rich import progress
 
-from hearsay.terminal import open_console
+from hearsay.display.terminal import open_console
 from hearsay_model.training import progress as training_progress
 
 _SECONDS_BETWEEN_LINES = 10

@@ -3,13 +3,13 @@
 import json
 import sys
 
-from hearsay.cli.sql import Format
-from hearsay.spreadsheet import as_plain, as_text, write_csv
-from hearsay.store.queries import Result
-from hearsay.terminal import counted, excerpt, open_console, plain_table, printable
+from hearsay.cli.options import Format
+from hearsay.display.spreadsheet import as_plain, as_text, write_csv
+from hearsay.display.terminal import counted, excerpt, open_console, plain_table, printable
+from hearsay.store.queries import QueryResult
 
 
-def print_result(result: Result, output: Format, text_length: int = sys.maxsize) -> None:
+def print_result(result: QueryResult, output: Format, text_length: int = sys.maxsize) -> None:
     """Only a table, which is for reading, cuts long text."""
     if output is Format.TABLE:
         print_table(result, text_length)
@@ -19,7 +19,7 @@ def print_result(result: Result, output: Format, text_length: int = sys.maxsize)
         print_json(result)
 
 
-def print_table(result: Result, text_length: int) -> None:
+def print_table(result: QueryResult, text_length: int) -> None:
     table = plain_table(*map(printable, result.columns))
     for row in result.rows:
         cells = (f"{value:.6g}" if _is_small_float(value) else as_text(value) for value in row)
@@ -29,7 +29,7 @@ def print_table(result: Result, text_length: int) -> None:
     console.print(f"({counted(len(result.rows), 'row')})", style="dim")
 
 
-def print_json(result: Result) -> None:
+def print_json(result: QueryResult) -> None:
     keys: list[str] = []
     for column in result.columns:  # A join can repeat a name.
         key, number = column, 1

@@ -5,9 +5,9 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from hearsay.background import Background
+from hearsay.runtime.background import Background
 from hearsay.store.database import Database
-from hearsay.store.workers import Worker, mark_stopped, record_heartbeat
+from hearsay.store.operations.workers import Worker, mark_stopped, record_heartbeat
 
 _HEARTBEAT_SECONDS = 2
 

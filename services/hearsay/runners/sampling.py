@@ -4,11 +4,11 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
-from hearsay import vitals
-from hearsay.background import Background
+from hearsay.runtime import metrics
+from hearsay.runtime.background import Background
 from hearsay.stages.names import Stage
 from hearsay.store.database import Database
-from hearsay.store.workers import SAMPLE_SECONDS, save_samples
+from hearsay.store.operations.workers import SAMPLE_SECONDS, save_samples
 
 
 @contextmanager
@@ -23,10 +23,10 @@ def sampling(
     """
 
     def save() -> None:
-        samples = vitals.take_samples()
+        samples = metrics.take_samples()
         for stage, lag in (lags() if lags else {}).items():
             samples[stage].lag = lag
-            vitals.LAG.labels(stage).set(lag)
+            metrics.LAG.labels(stage).set(lag)
         database.run(save_samples, samples)
 
     def keep_saving() -> None:
@@ -34,7 +34,7 @@ def sampling(
             save()
         save()
 
-    vitals.take_samples()
+    metrics.take_samples()
     with Background(stop) as background:
         background.start(keep_saving)
         yield background

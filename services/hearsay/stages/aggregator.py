@@ -7,23 +7,23 @@ copies, restarts and rebalances cannot disagree, and a batch costs the same in a
 import time
 from collections.abc import Sequence
 
-from hearsay import vitals
-from hearsay.messages import ChangeMessage, PostMessage, Revision, WindowMessage, size_of
-from hearsay.stages.intake import Intake
+from hearsay.records import ChangeRecord, PostRecord, Revision, WindowRecord, size_of
+from hearsay.runtime import metrics
 from hearsay.stages.names import Stage
+from hearsay.stages.post_writer import PostWriter
 from hearsay.stages.splitter import Splitter
-from hearsay.store.alerts import restore_alerts
 from hearsay.store.database import Connection, Database
-from hearsay.store.due import hasten_all, mark_due, take_due
-from hearsay.store.erasure import erase_from_scores, withdraw_posts
-from hearsay.store.threads import (
+from hearsay.store.erasure.deletions import erase_from_scores, withdraw_posts
+from hearsay.store.posts.threads import (
     load_threads,
     load_window_ids,
     lock_threads,
     reread_threads,
     save_threads,
 )
-from hearsay_shared.batches import bounded
+from hearsay.store.scores.alerts import restore_alerts
+from hearsay.store.scores.due import hasten_all, mark_due, take_due
+from hearsay_shared.resources.batches import bounded
 from hearsay_shared.threads import Thread
 
 SWEEP_SECONDS = 0.25
@@ -39,7 +39,7 @@ _AFTER_BULK_CHANGE = 900.0  # ...a change by a full-speed replay that never reac
 class Aggregator:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._splitter = Splitter[ChangeMessage, WindowMessage](
+        self._splitter = Splitter[ChangeRecord, WindowRecord](
             database, lambda batch: database.once(_apply, batch)
         )
 
@@ -47,33 +47,33 @@ class Aggregator:
         """Let the first sweep send whatever an earlier run left unscored."""
         self._database.run(hasten_all)
 
-    @vitals.working(Stage.AGGREGATOR)
-    def process(self, messages: Sequence[ChangeMessage]) -> list[WindowMessage]:
+    @metrics.working(Stage.AGGREGATOR)
+    def process(self, messages: Sequence[ChangeRecord]) -> list[WindowRecord]:
         """Store the changes, and then give the windows to score. A repeat changes nothing."""
         if not messages:
             return []
         batches = bounded(messages, size_of)
         windows = [window for batch in batches for window in self._splitter.run(batch)]
-        vitals.count(Stage.AGGREGATOR, len(messages))
+        metrics.count(Stage.AGGREGATOR, len(messages))
         return windows
 
-    def apply(self, messages: Sequence[ChangeMessage]) -> list[WindowMessage]:
+    def apply(self, messages: Sequence[ChangeRecord]) -> list[WindowRecord]:
         """Like `process`, but all or nothing: a failure is raised, and makes no dead letter."""
         return self._database.run(_apply, messages)
 
-    def sweep(self) -> list[WindowMessage]:
+    def sweep(self) -> list[WindowRecord]:
         """The windows of up to SWEEP_SIZE due threads whose time has come."""
         return self._database.run(_sweep)
 
 
-def _apply(connection: Connection, messages: Sequence[ChangeMessage]) -> list[WindowMessage]:
-    intake = Intake(connection, messages)
+def _apply(connection: Connection, messages: Sequence[ChangeRecord]) -> list[WindowRecord]:
+    intake = PostWriter(connection, messages)
     new = intake.store()
     grown = [each for each in new if each.thread_id not in intake.disturbed]
     return _grow(connection, grown) + _rebuild(connection, intake)
 
 
-def _grow(connection: Connection, new: Sequence[PostMessage]) -> list[WindowMessage]:
+def _grow(connection: Connection, new: Sequence[PostRecord]) -> list[WindowRecord]:
     """Add posts to their threads one by one, as the schedule counts them."""
     threads = load_threads(connection, {message.thread_id for message in new})
     windows = []
@@ -91,7 +91,7 @@ def _grow(connection: Connection, new: Sequence[PostMessage]) -> list[WindowMess
     return windows
 
 
-def _rebuild(connection: Connection, intake: Intake) -> list[WindowMessage]:
+def _rebuild(connection: Connection, intake: PostWriter) -> list[WindowRecord]:
     """Read back the threads in which a post was changed, erased or taken over."""
     if not intake.disturbed:
         return []
@@ -120,11 +120,11 @@ def _rebuild(connection: Connection, intake: Intake) -> list[WindowMessage]:
     return windows
 
 
-def _sweep(connection: Connection) -> list[WindowMessage]:
+def _sweep(connection: Connection) -> list[WindowRecord]:
     threads = load_threads(connection, take_due(connection, SWEEP_SIZE, _AFTER_SENDING))
     return [_window(thread_id, thread) for thread_id, thread in threads.items()]
 
 
-def _window(thread_id: str, thread: Thread) -> WindowMessage:
+def _window(thread_id: str, thread: Thread) -> WindowRecord:
     revision = Revision(thread_id, thread.revision, thread.post_count, time.time())
-    return WindowMessage(revision=revision, posts=thread.window)
+    return WindowRecord(revision=revision, posts=thread.window)

@@ -11,19 +11,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from hearsay import vitals
-from hearsay.alerts.channels import TIMEOUT_SECONDS, Channel, DeliveryError, open_channels
-from hearsay.alerts.grouping import Grouper
-from hearsay.alerts.message import load_message
-from hearsay.alerts.policy import DIGEST_SIZE, ration, review
-from hearsay.background import Background
+from hearsay.channels.channel import TIMEOUT_SECONDS, Channel, DeliveryError, open_channels
+from hearsay.channels.message import load_message
+from hearsay.claims.grouping import Grouper
+from hearsay.claims.news import DIGEST_SIZE, ration, review
+from hearsay.display.terminal import counted
+from hearsay.runtime import metrics
+from hearsay.runtime.background import Background
 from hearsay.settings import Settings
-from hearsay.stages.names import Scope, Stage
-from hearsay.store import claims, deliveries, notices
+from hearsay.stages.names import AlertScope, Stage
+from hearsay.store.claims import tracking
 from hearsay.store.database import Connection, Database
-from hearsay.store.notices import Kind, Notice
-from hearsay.store.sources import report_silences
-from hearsay.terminal import counted
+from hearsay.store.feeds.feed_state import report_silences
+from hearsay.store.outbox import deliveries, notices
+from hearsay.store.outbox.notices import Notice, NoticeKind
 
 log = logging.getLogger(__name__)
 
@@ -34,9 +35,9 @@ _TIDY_SECONDS = 600
 
 
 class Alerter:
-    def __init__(self, database: Database, settings: Settings, scope: Scope) -> None:
+    def __init__(self, database: Database, settings: Settings, scope: AlertScope) -> None:
         self._database, self._settings, self._scope = database, settings, scope
-        self._channels = [] if scope is Scope.QUIET else open_channels(settings)
+        self._channels = [] if scope is AlertScope.QUIET else open_channels(settings)
         self._names = [channel.name for channel in self._channels]
         self._grouper = Grouper()
         self._gone: dict[str, str] = {}
@@ -45,8 +46,8 @@ class Alerter:
     def plan(self, last: bool = False) -> bool:
         """Take a batch of changed alerts, and fill the outbox. Say whether there were any."""
         found = self._database.run(self._plan, last)
-        if self._scope is Scope.ALL:  # It is then the main loop of its process.
-            vitals.tick()
+        if self._scope is AlertScope.ALL:  # It is then the main loop of its process.
+            metrics.tick()
         return found
 
     def catch_up(self) -> None:
@@ -93,19 +94,19 @@ class Alerter:
             log.warning("Gave up %s for a channel that is not set", counted(count, "message"))
 
     def _plan(self, connection: Connection, last: bool) -> bool:
-        claims.lock_claims(connection)
-        notifying = self._scope is not Scope.QUIET
-        changes = claims.load_changes(connection, self._scope.live, notifying, BATCH_SIZE)
+        tracking.lock_claims(connection)
+        notifying = self._scope is not AlertScope.QUIET
+        changes = tracking.load_changes(connection, self._scope.live, notifying, BATCH_SIZE)
         if changed := set(changes.values()):
-            with vitals.working(Stage.ALERTER):
+            with metrics.working(Stage.ALERTER):
                 changed -= self._grouper.group(connection, changed)
-            claims.clear_changes(connection, [key for key in changes if changes[key] in changed])
-            vitals.count(Stage.ALERTER, len(changed))
+            tracking.clear_changes(connection, [key for key in changes if changes[key] in changed])
+            metrics.count(Stage.ALERTER, len(changed))
         if not notifying:
             return bool(changed)
         if changed:
-            claim_ids = claims.claims_of(connection, changed)
-            for claim_id in claims.notifying_among(connection, claim_ids):
+            claim_ids = tracking.claims_of(connection, changed)
+            for claim_id in tracking.notifying_among(connection, claim_ids):
                 self._review(connection, claim_id)
         if True in self._scope.live:
             report_silences(connection, self._settings.silence_seconds)
@@ -114,12 +115,12 @@ class Alerter:
         return bool(changed)
 
     def _review(self, connection: Connection, claim_id: int) -> None:
-        claim, alerts = claims.load_claim(connection, claim_id)
+        claim, alerts = tracking.load_claim(connection, claim_id)
         called_for, size = review(claim, alerts, self._settings.min_reach)
         for notice in called_for:
             notices.add_notice(connection, notice)
         if size != claim.announced_size:
-            claims.set_announced_size(connection, claim_id, size)
+            tracking.set_announced_size(connection, claim_id, size)
 
     def _release(self, connection: Connection, live: bool, last: bool) -> None:
         room = max(self._settings.hourly_budget - notices.spent_this_hour(connection, live), 0)
@@ -144,7 +145,7 @@ class Alerter:
             if message := load_message(connection, notice_id, self._settings.public_url):
                 channel.send(message)
         except DeliveryError as error:
-            vitals.DELIVERIES.labels(channel.name, "failed").inc()
+            metrics.DELIVERIES.labels(channel.name, "failed").inc()
             if error.gone:
                 self._close(connection, channel, str(error))
                 return True
@@ -153,7 +154,7 @@ class Alerter:
             if error.retry_after:
                 deliveries.postpone_channel(connection, channel.name, error.retry_after)
         else:
-            vitals.DELIVERIES.labels(channel.name, "delivered").inc()
+            metrics.DELIVERIES.labels(channel.name, "delivered").inc()
             deliveries.mark_delivered(connection, notice_id, channel.name)
         return True
 
@@ -166,4 +167,6 @@ class Alerter:
         log.warning("%s", detail)
         self._gone[channel.name] = cause
         deliveries.give_up(connection, channel.name, cause)
-        notices.add_notice(connection, Notice(Kind.SOURCE, self._scope.live[-1], detail=detail))
+        notices.add_notice(
+            connection, Notice(NoticeKind.SOURCE, self._scope.live[-1], detail=detail)
+        )

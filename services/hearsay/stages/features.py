@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from hearsay import vitals
-from hearsay.messages import FeaturesMessage, PackedMatrix, WindowMessage
+from hearsay.records import FeaturesRecord, PackedMatrix, WindowRecord
+from hearsay.runtime import metrics
 from hearsay.stages.names import Stage
 from hearsay_model.bundle import Bundle
-from hearsay_model.featurizer import Featurizer, load_dictionaries
+from hearsay_model.features.featurizer import Featurizer, load_dictionaries
 
 
 class FeatureWorker:
@@ -15,12 +15,12 @@ class FeatureWorker:
         self._featurizer = Featurizer.for_bundle(bundle, device)
         load_dictionaries()
 
-    @vitals.working(Stage.FEATURES)
-    def process(self, windows: Sequence[WindowMessage]) -> list[FeaturesMessage]:
+    @metrics.working(Stage.FEATURES)
+    def process(self, windows: Sequence[WindowRecord]) -> list[FeaturesRecord]:
         computed = self._featurizer.featurize([window.posts for window in windows])
-        vitals.count(Stage.FEATURES, len(windows))
+        metrics.count(Stage.FEATURES, len(windows))
         return [
-            FeaturesMessage(
+            FeaturesRecord(
                 revision=window.revision,
                 model_version=self.model_version,
                 post_ids=features.post_ids,

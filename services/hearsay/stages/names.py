@@ -14,7 +14,7 @@ PIPELINE = (Stage.AGGREGATOR, Stage.FEATURES, Stage.SCORER)
 """The stages that read a topic. The alerter reads Postgres."""
 
 
-class Scope(Enum):
+class AlertScope(Enum):
     """Whose alerts an alerter sees to."""
 
     QUIET = "quiet"
@@ -26,4 +26,4 @@ class Scope(Enum):
     @property
     def live(self) -> list[bool]:
         """Which values of `live` its threads and its messages can have."""
-        return {Scope.LIVE: [True], Scope.ALL: [False, True]}.get(self, [False])
+        return {AlertScope.LIVE: [True], AlertScope.ALL: [False, True]}.get(self, [False])

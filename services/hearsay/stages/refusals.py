@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from hearsay.messages import FeaturesMessage, Message, PostMessage, WindowMessage, encode
+from hearsay.records import FeaturesRecord, PostRecord, Record, WindowRecord, encode
 from hearsay.stages.names import Stage
-from hearsay.store.clashes import Clash, load_clashes
 from hearsay.store.database import Connection
-from hearsay.store.posts import load_copies
+from hearsay.store.posts.clashes import Clash, load_clashes
+from hearsay.store.posts.posts import load_copies
 from hearsay_shared.changes import clashes, is_platform_id
 from hearsay_shared.errors import DeadLetter
 
 
 def find_clashes(
-    connection: Connection, messages: Sequence[PostMessage]
+    connection: Connection, messages: Sequence[PostRecord]
 ) -> tuple[set[Clash], set[Clash]]:
     """Return the known and the new clashes of these posts' threads.
 
@@ -35,14 +35,14 @@ def find_clashes(
     return known, new - known
 
 
-def dead_letter(message: Message, reason: str) -> DeadLetter:
+def dead_letter(message: Record, reason: str) -> DeadLetter:
     """Make a letter that is the same however often the message is sent."""
-    if isinstance(message, WindowMessage | FeaturesMessage):
-        stage = Stage.FEATURES if isinstance(message, WindowMessage) else Stage.SCORER
+    if isinstance(message, WindowRecord | FeaturesRecord):
+        stage = Stage.FEATURES if isinstance(message, WindowRecord) else Stage.SCORER
         location = f"thread {message.thread_id}, revision {message.revision.number}"
         payload = encode(replace(message, revision=replace(message.revision, sent_at=None)))
         return DeadLetter(stage, location, reason, payload)
-    if isinstance(message, PostMessage):
+    if isinstance(message, PostRecord):
         post_id, payload = message.post.id, encode(replace(message, bulk=False, last=False))
         return DeadLetter(Stage.AGGREGATOR, f"post {post_id}", reason, payload, post_id)
     return DeadLetter(Stage.AGGREGATOR, str(message.__struct_config__.tag), reason, encode(message))

@@ -3,11 +3,11 @@
 import logging
 from collections.abc import Sequence
 
-from hearsay import vitals
-from hearsay.messages import FeaturesMessage
-from hearsay.stages.keeper import Keeper
+from hearsay.records import FeaturesRecord
+from hearsay.runtime import metrics
 from hearsay.stages.names import Stage
 from hearsay.stages.refusals import dead_letter
+from hearsay.stages.score_writer import ScoreWriter
 from hearsay.stages.splitter import Splitter
 from hearsay.store.database import Database
 from hearsay.store.dead_letters import save_dead_letters
@@ -23,10 +23,10 @@ class Scorer:
         self._database, self._version = database, bundle.version
         self._columns = {leg.name: leg.columns for leg in bundle.settings.legs}
         self._predictor = Predictor(bundle, device)
-        self._keeper = Keeper(database, bundle.info)
+        self._keeper = ScoreWriter(database, bundle.info)
         self._splitter = Splitter(database, self._score, bundle.version)
 
-    def process(self, messages: Sequence[FeaturesMessage]) -> None:
+    def process(self, messages: Sequence[FeaturesRecord]) -> None:
         """When this returns, the scores and their alerts are committed.
 
         Features that were made for another model are skipped, and their threads stay due.
@@ -36,9 +36,9 @@ class Scorer:
             log.warning("Skipped %d windows whose features were made for another model", skipped)
         self._splitter.run(ours)
 
-    def _score(self, messages: Sequence[FeaturesMessage]) -> list[None]:
+    def _score(self, messages: Sequence[FeaturesRecord]) -> list[None]:
         accepted, windows, refused = [], [], []
-        with vitals.working(Stage.SCORER):
+        with metrics.working(Stage.SCORER):
             for message in messages:
                 try:
                     windows.append(message.unpack(self._columns))

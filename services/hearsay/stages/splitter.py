@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Generic, TypeVar
 
-from hearsay.messages import FeaturesMessage, M, WindowMessage
-from hearsay.outages import until_it_works
+from hearsay.records import FeaturesRecord, M, WindowRecord
+from hearsay.runtime.outages import until_it_works
 from hearsay.stages.refusals import dead_letter
 from hearsay.store.database import Connection, Database, DatabaseDownError, is_misconfiguration
 from hearsay.store.dead_letters import save_dead_letters
-from hearsay.store.due import give_up
+from hearsay.store.scores.due import give_up
 from hearsay_shared.errors import HearsayError, first_line
 
 log = logging.getLogger(__name__)
@@ -75,5 +75,5 @@ class Splitter(Generic[M, R]):
 
     def _set_aside(self, connection: Connection, message: M, reason: str) -> None:
         save_dead_letters(connection, [dead_letter(message, reason)])
-        if isinstance(message, WindowMessage | FeaturesMessage):
+        if isinstance(message, WindowRecord | FeaturesRecord):
             give_up(connection, message.revision, self._model_version)

@@ -8,11 +8,11 @@ import msgspec
 from psycopg2.errors import InsufficientPrivilege, ProgramLimitExceeded, ReadOnlySqlTransaction
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
 
-from hearsay.outages import until_it_works
+from hearsay.runtime.outages import until_it_works
 from hearsay.settings import Settings
-from hearsay.store.embedded.server import DATABASE, QUIET_LOG, USER, EmbeddedServer
-from hearsay.store.schema import migrate
-from hearsay.store.tls import TLS_ADVICE, with_verified_tls
+from hearsay.store.server.embedded import DATABASE, QUIET_LOG, USER, EmbeddedServer
+from hearsay.store.server.schema import migrate
+from hearsay.store.server.tls import TLS_ADVICE, with_verified_tls
 from hearsay_shared.errors import HearsayError, first_line
 
 __all__ = ["Connection", "Database", "DatabaseDownError", "as_json", "open_database"]

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, text
 
-from hearsay import vitals
+from hearsay.runtime import metrics
 from hearsay.store.database import as_json
-from hearsay.store.erasure import forgotten_among, tombstones_among
-from hearsay.store.letter_keys import BLANK_REASON, Names
-from hearsay.store.links import lock_links
-from hearsay.store.queries import Result
-from hearsay_shared.batches import bounded
+from hearsay.store.erasure.deletions import forgotten_among, tombstones_among
+from hearsay.store.erasure.letter_keys import BLANK_REASON, Names
+from hearsay.store.posts.links import lock_links
+from hearsay.store.queries import QueryResult
 from hearsay_shared.errors import DeadLetter, HearsayError
 from hearsay_shared.posts import storable, storable_name
+from hearsay_shared.resources.batches import bounded
 
 LONGEST_PAYLOAD = 4_000_000
 
@@ -57,7 +57,7 @@ _REMOVE = text("""
 """)
 
 
-class Stored(NamedTuple):
+class StoredLetter(NamedTuple):
     digest: str
     stage: str
     origin: str | None
@@ -65,9 +65,9 @@ class Stored(NamedTuple):
     payload: str
 
 
-def list_dead_letters(connection: Connection, stage: str, limit: int) -> Result:
+def list_dead_letters(connection: Connection, stage: str, limit: int) -> QueryResult:
     values = {"stage": stage, "all": True, "ids": [], "limit": limit}
-    return Result.of(connection.execute(_LIST, values))
+    return QueryResult.of(connection.execute(_LIST, values))
 
 
 def find_dead_letters(connection: Connection, stage: str, ids: Sequence[str]) -> dict[str, int]:
@@ -82,8 +82,8 @@ def find_dead_letters(connection: Connection, stage: str, ids: Sequence[str]) ->
     return found
 
 
-def load_dead_letters(connection: Connection, digests: Collection[str]) -> list[Stored]:
-    return [Stored(*row) for row in connection.execute(_LOAD, {"digests": list(digests)})]
+def load_dead_letters(connection: Connection, digests: Collection[str]) -> list[StoredLetter]:
+    return [StoredLetter(*row) for row in connection.execute(_LOAD, {"digests": list(digests)})]
 
 
 def remove_dead_letters(connection: Connection, digests: Collection[str]) -> None:
@@ -115,7 +115,7 @@ def save_dead_letters(
     """
     for batch in in_batches(letters):
         for letter in batch:
-            vitals.DEAD_LETTERS.labels(letter.stage).inc()
+            metrics.DEAD_LETTERS.labels(letter.stage).inc()
         rows = {row["digest"]: row for row in map(_row, batch)}.values()
         names = [Names.of(row["payload"], row["post_id"]) for row in rows]
         lock_links(connection, alone=False)

@@ -6,8 +6,8 @@ from contextlib import ExitStack, contextmanager
 
 from sqlalchemy import Connection, text
 
-from hearsay.background import Background
-from hearsay.outages import until_it_works
+from hearsay.runtime.background import Background
+from hearsay.runtime.outages import until_it_works
 from hearsay.store.database import Database, DatabaseDownError, noticing_outages
 from hearsay_shared.errors import HearsayError
 

@@ -11,12 +11,12 @@ from hearsay_shared.errors import HearsayError, first_line
 from hearsay_shared.posts import storable
 
 
-class Result(NamedTuple):
+class QueryResult(NamedTuple):
     columns: list[str]
     rows: list[tuple[Any, ...]]
 
     @classmethod
-    def of(cls, result: CursorResult[Any]) -> "Result":
+    def of(cls, result: CursorResult[Any]) -> "QueryResult":
         return cls(list(result.keys()), [tuple(row) for row in result])
 
     @property
@@ -24,7 +24,7 @@ class Result(NamedTuple):
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
 
 
-def run_query(database: Database, query: str) -> Result:
+def run_query(database: Database, query: str) -> QueryResult:
     """Run a query in a read-only session: a guard against accidents, not against its user."""
     if not query.strip("; \t\r\n"):
         raise HearsayError("the query is empty")
@@ -41,8 +41,8 @@ def run_query(database: Database, query: str) -> Result:
                 storable(query), execution_options={"no_parameters": True}
             )
             if not result.returns_rows:
-                return Result([], [])
-            return Result.of(result)
+                return QueryResult([], [])
+            return QueryResult.of(result)
     except exc.DBAPIError as error:
         raise HearsayError(f"the query failed: {first_line(error)}") from None
     finally:

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from hearsay_shared.datasets.text_file import as_bytes
 from hearsay_shared.errors import DeadLetter, HearsayError
-from hearsay_shared.formats.plain import Row
-from hearsay_shared.formats.plain_columns import REQUIRED, Purpose, find_columns, repeated_column
-from hearsay_shared.limits import MAX_VALUES, has_too_many_values
+from hearsay_shared.formats.table.columns import REQUIRED, Purpose, find_columns, repeated_column
+from hearsay_shared.formats.table.rows import Row
+from hearsay_shared.resources.limits import MAX_VALUES, has_too_many_values
 
 LONGEST_HEADER = 1_000_000
 _LONGEST_ROW = 16_000_000

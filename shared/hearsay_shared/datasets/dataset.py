@@ -2,58 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
-
-from msgspec import Struct
 
 from hearsay_shared.changes import AccountStatus, Deletion, Repost
 from hearsay_shared.errors import DeadLetter, HearsayError
+from hearsay_shared.labels import Label, Split, Stance
 from hearsay_shared.posts import Post
-
-
-class Veracity(StrEnum):
-    """What became of a rumor. FALSE means misinformation, and TRUE means later confirmed."""
-
-    TRUE = "true"
-    FALSE = "false"
-    UNVERIFIED = "unverified"
-
-
-class Kind(StrEnum):
-    """What a source does."""
-
-    NO_CLAIM = "no-claim"
-    ESTABLISHED = "established"
-    UNCONFIRMED = "unconfirmed"
-    DUBIOUS = "dubious"
-    REFUTATION = "refutation"
-
-    @property
-    def is_rumor(self) -> bool:
-        return self in (Kind.UNCONFIRMED, Kind.DUBIOUS)
-
-
-class Stance(StrEnum):
-    """What a post does with its thread's claim."""
-
-    SUPPORT = "support"
-    DENY = "deny"
-    QUERY = "query"
-    COMMENT = "comment"
-
-
-class Split(StrEnum):
-    TRAIN = "train"
-    DEV = "dev"
-    TEST = "test"
-
-
-class Label(Struct, frozen=True):
-    is_rumor: bool
-    veracity: Veracity | None = None
-    kind: Kind | None = None
-    chance: float | None = None
-    """How likely the labeler thought it a rumor, from 0 to 1."""
 
 
 @dataclass

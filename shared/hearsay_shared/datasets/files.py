@@ -14,7 +14,7 @@ from xopen import xopen
 
 from hearsay_shared.datasets.tar import Parts, read_tar
 from hearsay_shared.errors import HearsayError
-from hearsay_shared.limits import Allowance
+from hearsay_shared.resources.limits import UnpackLimit
 
 MAX_FILE_BYTES = 1_000_000
 
@@ -60,7 +60,7 @@ def _read_folder(root: Path, wanted: Callable[[Parts], bool]) -> Iterator[tuple[
 
 
 def _read_archive(path: Path, wanted: Callable[[Parts], bool]) -> Iterator[tuple[Parts, bytes]]:
-    allowance = Allowance(str(path), path)
+    allowance = UnpackLimit(str(path), path)
     # First the decompressor checks the whole file, which is far quicker than parsing it.
     with _unpacked(path) as stream:
         while chunk := stream.read(_BUFFER_BYTES):

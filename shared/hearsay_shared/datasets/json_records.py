@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 
 from hearsay_shared.datasets.text_file import as_bytes
 from hearsay_shared.errors import BadRecordError, DeadLetter, HearsayError
-from hearsay_shared.formats.fields import Record, parse_json
-from hearsay_shared.limits import MAX_VALUES, check_nesting, has_too_many_values
+from hearsay_shared.formats.fields import JsonObject, parse_json
+from hearsay_shared.resources.limits import MAX_VALUES, check_nesting, has_too_many_values
 
-Located = tuple[str, Record]
+Located = tuple[str, JsonObject]
 
 MAX_INDENTED_LENGTH = 200_000_000
 _SPACE = re.compile(r"\s*")

@@ -5,10 +5,10 @@ A thread lies at `<event>[-all-rnr-threads]/{rumours,non-rumours}/<thread>`.
 
 from typing import Any, NamedTuple
 
-from hearsay_shared.datasets.dataset import Label, Veracity
 from hearsay_shared.datasets.tar import Parts
 from hearsay_shared.errors import BadRecordError
 from hearsay_shared.formats.fields import text_of
+from hearsay_shared.labels import Label, Veracity
 
 NAME = "pheme"
 _IS_RUMOR_BY_FOLDER = {"rumours": True, "non-rumours": False}

@@ -5,10 +5,8 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
-from hearsay_shared import limits
 from hearsay_shared.changes import Change
 from hearsay_shared.datasets.csv_rows import LONGEST_HEADER, find_header, read_rows
-from hearsay_shared.datasets.dataset import Label, Split, Stance
 from hearsay_shared.datasets.json_records import (
     Located,
     is_indented,
@@ -16,14 +14,17 @@ from hearsay_shared.datasets.json_records import (
     read_json_lines,
 )
 from hearsay_shared.errors import BadRecordError, DeadLetter, HearsayError
-from hearsay_shared.formats import bluesky, twitter_v1, x_v2
-from hearsay_shared.formats.date_order import DateOrder
-from hearsay_shared.formats.fields import Found, Record, read_or_refuse
-from hearsay_shared.formats.plain import PlainReader, Row, row_of
-from hearsay_shared.formats.plain_columns import Purpose
-from hearsay_shared.formats.texts import TextLabels, complete
-from hearsay_shared.memory import MemoryGuard
-from hearsay_shared.spool import Spool
+from hearsay_shared.formats import bluesky
+from hearsay_shared.formats.fields import JsonObject, Parsed, read_or_refuse
+from hearsay_shared.formats.table.columns import Purpose
+from hearsay_shared.formats.table.date_order import DateOrder
+from hearsay_shared.formats.table.rows import PlainReader, Row, row_of
+from hearsay_shared.formats.table.texts import TextLabels, complete
+from hearsay_shared.formats.x import v1, v2
+from hearsay_shared.labels import Label, Split, Stance
+from hearsay_shared.resources import limits
+from hearsay_shared.resources.memory import MemoryGuard
+from hearsay_shared.resources.spool import Spool
 
 _LINES_TO_TELL = 100
 _SIZE_TO_TELL = 70_000_000
@@ -43,7 +44,7 @@ class PostFile:
     """All four are by the id of the row that gave them."""
     own_ids: set[str] = field(default_factory=set)
 
-    def add(self, location: str, found: Iterable[Found]) -> None:
+    def add(self, location: str, found: Iterable[Parsed]) -> None:
         for each in found:
             if isinstance(each, DeadLetter):
                 self.refused.append(each)
@@ -77,7 +78,7 @@ def read_post_file(
                 rows.append(complete(entry, purpose))
             else:
                 location, record = entry
-                counts |= x_v2.holds_counts(record)
+                counts |= v2.holds_counts(record)
                 if (found := _read_platform(record, location)) is not None:
                     file.add(location, found)
                 elif (row := row_of(record, location)).cells:
@@ -124,14 +125,14 @@ def _entries(
     )
 
 
-def _read_platform(record: Record, location: str) -> list[Found] | None:
+def _read_platform(record: JsonObject, location: str) -> list[Parsed] | None:
     """None if it is in no platform's format."""
     if bluesky.is_jetstream(record):
         return bluesky.read_event(record, location)
-    if twitter_v1.is_v1(record):
-        tweets, read = twitter_v1.tweets_in(record), twitter_v1.read_tweet
+    if v1.is_v1(record):
+        tweets, read = v1.tweets_in(record), v1.read_tweet
         return [found for each in tweets for found in read_or_refuse(read, each, location)]
-    return x_v2.read_v2(record, location) if x_v2.is_v2(record) else None
+    return v2.read_v2(record, location) if v2.is_v2(record) else None
 
 
 def _read_plain(

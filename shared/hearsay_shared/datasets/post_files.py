@@ -20,8 +20,8 @@ from hearsay_shared.datasets.dataset import Conversation, Dataset
 from hearsay_shared.datasets.post_file import PostFile, read_post_file
 from hearsay_shared.datasets.text_file import name_of, read_lines
 from hearsay_shared.errors import DeadLetter, HearsayError
-from hearsay_shared.formats.date_order import DateOrder
-from hearsay_shared.formats.plain_columns import Purpose
+from hearsay_shared.formats.table.columns import Purpose
+from hearsay_shared.formats.table.date_order import DateOrder
 from hearsay_shared.placement import Placement, aliases_of
 from hearsay_shared.posts import Post, posting_order, storable_name
 

@@ -5,19 +5,20 @@ from collections.abc import Callable, Sequence
 from itertools import count, filterfalse
 from pathlib import Path
 
-from hearsay_shared import limits
 from hearsay_shared.datasets import pheme, rumoureval
-from hearsay_shared.datasets.dataset import Conversation, Dataset, Label
+from hearsay_shared.datasets.dataset import Conversation, Dataset
 from hearsay_shared.datasets.files import holds_files, read_files
 from hearsay_shared.datasets.post_files import read_post_files
 from hearsay_shared.datasets.tar import Parts
 from hearsay_shared.datasets.text_file import STANDARD_INPUT
 from hearsay_shared.datasets.thread_folder import ThreadFolder, distinct, folder_of, parse_file
 from hearsay_shared.errors import BadRecordError, HearsayError
-from hearsay_shared.formats.date_order import DateOrder
-from hearsay_shared.formats.plain_columns import Purpose
-from hearsay_shared.memory import MemoryGuard
+from hearsay_shared.formats.table.columns import Purpose
+from hearsay_shared.formats.table.date_order import DateOrder
+from hearsay_shared.labels import Label
 from hearsay_shared.posts import Post, storable_name
+from hearsay_shared.resources import limits
+from hearsay_shared.resources.memory import MemoryGuard
 
 
 def read_dataset(

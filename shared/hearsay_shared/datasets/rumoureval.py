@@ -10,9 +10,10 @@ from typing import Any
 
 import msgspec
 
-from hearsay_shared.datasets.dataset import Conversation, Label, Split, Stance, Veracity
+from hearsay_shared.datasets.dataset import Conversation
 from hearsay_shared.datasets.tar import Parts
 from hearsay_shared.errors import BadRecordError
+from hearsay_shared.labels import Label, Split, Stance, Veracity
 
 NAME = "rumoureval"
 REDDIT = "reddit"

@@ -11,8 +11,8 @@ from typing import Any
 from xopen import xopen
 
 from hearsay_shared.errors import HearsayError
-from hearsay_shared.limits import Allowance
 from hearsay_shared.posts import storable_name
+from hearsay_shared.resources.limits import UnpackLimit
 
 STANDARD_INPUT = Path("-")
 MAX_LINE_LENGTH = 64_000_000
@@ -39,7 +39,7 @@ def read_lines(path: Path) -> Iterator[str]:
         raise HearsayError(f"cannot read {path}: {error.strerror}") from error
     try:
         with opened as file, xopen(file, "rb", threads=0) as content:
-            allowance = Allowance(name, None if path == STANDARD_INPUT else path)
+            allowance = UnpackLimit(name, None if path == STANDARD_INPUT else path)
             for line in _decode(content, name):
                 allowance.spend(max(len(line), _LEAST_LINE))
                 yield line

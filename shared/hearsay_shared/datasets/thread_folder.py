@@ -15,13 +15,14 @@ from typing import Any
 from msgspec.structs import replace
 
 from hearsay_shared.datasets import pheme
-from hearsay_shared.datasets.dataset import Conversation, Label
+from hearsay_shared.datasets.dataset import Conversation
 from hearsay_shared.datasets.files import MAX_FILE_BYTES
 from hearsay_shared.datasets.tar import Parts
 from hearsay_shared.errors import BadRecordError, DeadLetter
 from hearsay_shared.formats.fields import parse_object
 from hearsay_shared.formats.reddit import is_reddit, parse_reddit
-from hearsay_shared.formats.twitter_v1 import parse_tweet
+from hearsay_shared.formats.x.v1 import parse_tweet
+from hearsay_shared.labels import Label
 from hearsay_shared.posts import Post, posting_order, storable_name
 
 _SOURCE_FOLDERS = ("source-tweets", "source-tweet")

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from hearsay_shared.changes import AccountStatus, Change, Deletion, Repost
 from hearsay_shared.errors import BadRecordError, DeadLetter
 from hearsay_shared.formats.fields import (
-    Found,
-    Record,
+    JsonObject,
+    Parsed,
     count_of,
     id_of,
     iso_time,
@@ -30,19 +30,19 @@ _POST_ADDRESS = re.compile(rf"at://([^/]+)/{re.escape(POST)}/([^/]+)")
 _LATEST_MICROSECONDS = 7 * 10**15
 
 
-def is_jetstream(record: Record) -> bool:
+def is_jetstream(record: JsonObject) -> bool:
     in_frame = record.get("$type") in ("message", "error")
     return in_frame or {"did", "kind"} <= record.keys()
 
 
-def witnessed_at(event: Record) -> datetime | None:
+def witnessed_at(event: JsonObject) -> datetime | None:
     """When Jetstream saw the event, which is what its time cursor counts."""
     if (count := count_of(event.get("time_us"))) and count < _LATEST_MICROSECONDS:
         return EARLIEST + timedelta(microseconds=count)
     return iso_time(part(event, "payload").get("time"))
 
 
-def read_event(event: Record, location: str) -> list[Found]:
+def read_event(event: JsonObject, location: str) -> list[Parsed]:
     return [
         replace(each, post_id=_address(event)) if isinstance(each, DeadLetter) else each
         for each in read_or_refuse(_read_event, event, location)
@@ -50,7 +50,7 @@ def read_event(event: Record, location: str) -> list[Found]:
 
 
 def read_post(
-    address: str, record: Record, seen_at: datetime, edited: bool = False
+    address: str, record: JsonObject, seen_at: datetime, edited: bool = False
 ) -> Iterator[Post | Repost]:
     """The post, and then its quote's addition to the original's reach."""
     if not (match := _POST_ADDRESS.fullmatch(address)):
@@ -76,7 +76,7 @@ def read_post(
         yield Repost(address, quoted, post.posted_at, author_id)
 
 
-def read_profile(profile: Record) -> Author:
+def read_profile(profile: JsonObject) -> Author:
     """Bluesky has no count of likes and no location, and its badge is not the model's."""
     return Author(
         id=id_of(profile.get("did")),
@@ -87,7 +87,7 @@ def read_profile(profile: Record) -> Author:
     )
 
 
-def _read_event(event: Record) -> Iterator[Change]:
+def _read_event(event: JsonObject) -> Iterator[Change]:
     body, commit = _body(event), _commit(event)
     account = part(body, "account")
     if account.get("active") is False and account.get("status") == "deleted":
@@ -113,27 +113,27 @@ def _read_event(event: Record) -> Iterator[Change]:
         yield Repost(address, original, _posted_at(record, seen_at), id_of(body.get("did")))
 
 
-def _body(event: Record) -> Record:
+def _body(event: JsonObject) -> JsonObject:
     return part(event, "payload") or event
 
 
-def _commit(event: Record) -> Record:
+def _commit(event: JsonObject) -> JsonObject:
     return part(event, "payload") or part(event, "commit")
 
 
-def _address(event: Record) -> str | None:
+def _address(event: JsonObject) -> str | None:
     commit = _commit(event)
     parts = [_body(event).get("did"), commit.get("collection"), commit.get("rkey")]
     usable = all(each and isinstance(each, str) for each in parts)
     return f"at://{'/'.join(map(str, parts))}" if usable else None
 
 
-def _posted_at(record: Record, seen_at: datetime) -> datetime:
+def _posted_at(record: JsonObject, seen_at: datetime) -> datetime:
     """The record's own time is whatever its author's app claimed."""
     return min(iso_time(record.get("createdAt")) or seen_at, seen_at)
 
 
-def _with_whole_links(record: Record) -> str:
+def _with_whole_links(record: JsonObject) -> str:
     """Apps shorten a link to something like "example.org/a...", which would be read as words."""
     if (text := text_of(record.get("text"))) is None:
         raise BadRecordError("the post has no text")

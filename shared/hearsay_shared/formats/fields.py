@@ -9,11 +9,11 @@ from typing import Any
 
 from hearsay_shared.changes import Change
 from hearsay_shared.errors import BadRecordError, DeadLetter
-from hearsay_shared.limits import MAX_NESTING, check_nesting
 from hearsay_shared.posts import MAX_COUNT, is_plausible, storable
+from hearsay_shared.resources.limits import MAX_NESTING, check_nesting
 
-Record = dict[str, Any]
-Found = Change | DeadLetter
+JsonObject = dict[str, Any]
+Parsed = Change | DeadLetter
 
 # html.unescape alone also takes entities with no semicolon, and would break "a=1&copy=2".
 _ENTITY = re.compile(r"&(?:[a-zA-Z]{2,8}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
@@ -32,7 +32,7 @@ def parse_json(content: bytes | str) -> object:
     return value
 
 
-def parse_object(content: bytes | str) -> Record:
+def parse_object(content: bytes | str) -> JsonObject:
     """Read one JSON object, or raise BadRecordError."""
     if not isinstance(value := parse_json(content), dict):
         raise BadRecordError("not a JSON object")
@@ -40,10 +40,10 @@ def parse_object(content: bytes | str) -> Record:
 
 
 def read_or_refuse(
-    read: Callable[[Record], Iterable[Change]], record: Record, location: str
-) -> list[Found]:
+    read: Callable[[JsonObject], Iterable[Change]], record: JsonObject, location: str
+) -> list[Parsed]:
     """What `read` finds before any fault, and then a dead letter for the record."""
-    found: list[Found] = []
+    found: list[Parsed] = []
     try:
         for change in read(record):
             found.append(change)
@@ -54,14 +54,14 @@ def read_or_refuse(
     return found
 
 
-def part(record: Record, *path: str) -> Record:
+def part(record: JsonObject, *path: str) -> JsonObject:
     """A nested object, or an empty one."""
     for key in path:
         record = value if isinstance(value := record.get(key), dict) else {}
     return record
 
 
-def items(record: Record, key: str) -> list[Record]:
+def items(record: JsonObject, key: str) -> list[JsonObject]:
     """The objects of a list, or the one object that stands in its place."""
     values = value if isinstance(value := record.get(key), list) else [value]
     return [each for each in values if isinstance(each, dict)]

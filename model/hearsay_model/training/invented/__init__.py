@@ -7,8 +7,9 @@ joke, so that the encoder learns the act and not the topic. All are for training
 import csv
 from pathlib import Path
 
-from hearsay_shared.datasets.dataset import Conversation, Kind, Label
-from hearsay_shared.formats.texts import TOP_SCORE
+from hearsay_shared.datasets.dataset import Conversation
+from hearsay_shared.formats.table.texts import TOP_SCORE
+from hearsay_shared.labels import Kind, Label
 from hearsay_shared.posts import EARLIEST, Post
 
 

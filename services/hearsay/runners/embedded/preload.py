@@ -15,7 +15,7 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARA
 def _load() -> None:
     import hearsay.runners.embedded.process  # noqa: F401
     import hearsay_model.predict  # noqa: F401
-    from hearsay_model.featurizer import load_dictionaries
+    from hearsay_model.features.featurizer import load_dictionaries
     from hearsay_shared.errors import HearsayError
 
     with suppress(HearsayError):  # Each copy meets it again, and can tell the command.

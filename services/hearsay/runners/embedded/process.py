@@ -73,7 +73,7 @@ def _serve(pipe: Connection, bundle: Bundle, device: str, settings: dict[str, st
 
 
 def _work(pipe: Connection, bundle: Bundle, device: str) -> None:
-    from hearsay_model.featurizer import Featurizer
+    from hearsay_model.features.featurizer import Featurizer
     from hearsay_model.predict import Predictor
 
     predictor, featurizer = Predictor(bundle, device), Featurizer.for_bundle(bundle, device)

@@ -8,14 +8,14 @@ from contextlib import closing
 from kafka import KafkaConsumer
 from kafka.errors import CommitFailedError, RebalanceInProgressError, RetriableError
 
-from hearsay import vitals
-from hearsay.messages import M
-from hearsay.runners.kafka.records import decode_records, size_of_record
+from hearsay.records import M
+from hearsay.runners.kafka.decoding import decode_records, size_of_record
 from hearsay.runners.kafka.topics import SESSION_SECONDS, Topics
+from hearsay.runtime import metrics
 from hearsay.stages.names import Stage
 from hearsay.store.database import Database
-from hearsay_shared.batches import bounded
 from hearsay_shared.errors import first_line
+from hearsay_shared.resources.batches import bounded
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ def consume(
                 log.warning("Kafka failed, trying again: %s", first_line(error))
                 stop.wait(1)
                 continue
-            vitals.tick()
+            metrics.tick()
             records = [record for batch in partitions.values() for record in batch]
             if not records:
                 continue

@@ -13,17 +13,17 @@ from aiokafka.errors import KafkaError
 from faust.exceptions import ProducerSendError
 from faust.types import EventT
 
-from hearsay import vitals
-from hearsay.messages import ChangeMessage, WindowMessage, encode
+from hearsay.records import ChangeRecord, WindowRecord, encode
+from hearsay.runners.kafka.decoding import decode_records, size_of_record
 from hearsay.runners.kafka.faust_parts import CommittedConsumer, StoppableWorker
-from hearsay.runners.kafka.records import decode_records, size_of_record
 from hearsay.runners.kafka.security import Security
 from hearsay.runners.kafka.topics import METADATA_SECONDS, SEND_SECONDS, SESSION_SECONDS, Topics
+from hearsay.runtime import metrics
 from hearsay.stages.aggregator import SWEEP_SECONDS, Aggregator
 from hearsay.stages.names import Stage
 from hearsay.store.database import Database
-from hearsay_shared.batches import MAX_BATCH_SIZE
 from hearsay_shared.errors import first_line
+from hearsay_shared.resources.batches import MAX_BATCH_SIZE
 
 log = logging.getLogger(__name__)
 
@@ -98,12 +98,12 @@ def build_app(topics: Topics, database: Database, data_folder: str) -> faust.App
                 taken.clear()
                 await taken.wait()
 
-    def process(events: list[EventT[Any]]) -> list[WindowMessage]:
+    def process(events: list[EventT[Any]]) -> list[WindowRecord]:
         records = (event.message for event in events)
         stage = Stage.AGGREGATOR
-        return aggregator.process(decode_records(database, stage, records, ChangeMessage))
+        return aggregator.process(decode_records(database, stage, records, ChangeRecord))
 
-    async def publish(windows: list[WindowMessage]) -> None:
+    async def publish(windows: list[WindowRecord]) -> None:
         """Faust only logs a send that fails, so await each one's receipt."""
         topic = topics.read_by(Stage.FEATURES)
         while True:
@@ -138,7 +138,7 @@ def build_app(topics: Topics, database: Database, data_folder: str) -> faust.App
         await asyncio.to_thread(aggregator.start)
         while True:
             await publish(await asyncio.to_thread(aggregator.sweep))
-            vitals.tick()
+            metrics.tick()
             await asyncio.sleep(SWEEP_SECONDS)
 
     app.task(aggregate)

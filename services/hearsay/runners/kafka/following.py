@@ -10,11 +10,11 @@ from functools import partial
 from kafka import KafkaAdminClient, OffsetSpec
 from kafka.errors import KafkaError, NoError
 
-from hearsay.background import Background
 from hearsay.runners.kafka.topics import Layout, Topics, layouts_of
+from hearsay.runtime.background import Background
 from hearsay.stages.names import Stage
 from hearsay.store.database import Database
-from hearsay.store.topics import is_recreated, save_topic_id
+from hearsay.store.operations.topics import is_recreated, save_topic_id
 
 log = logging.getLogger(__name__)
 

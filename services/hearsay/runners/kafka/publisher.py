@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from kafka import KafkaProducer
 from kafka.errors import RetriableError
 
-from hearsay.messages import Message, encode
-from hearsay.outages import until_it_works
+from hearsay.records import Record, encode
 from hearsay.runners.kafka.topics import SEND_SECONDS, Topics
+from hearsay.runtime.outages import until_it_works
 from hearsay.stages.names import Stage
 
 
@@ -25,11 +25,11 @@ class Publisher:
             metrics_enabled=False,
         )
 
-    def publish(self, messages: Sequence[Message]) -> None:
+    def publish(self, messages: Sequence[Record]) -> None:
         """Block until the broker has them all."""
         until_it_works("Kafka", RetriableError)(self._attempt, messages)
 
-    def _attempt(self, messages: Sequence[Message]) -> None:
+    def _attempt(self, messages: Sequence[Record]) -> None:
         sends = [
             self._producer.send(self._topic, encode(message), message.thread_id.encode())
             for message in messages

@@ -7,17 +7,17 @@ from contextlib import closing, contextmanager
 from kafka import KafkaAdminClient
 from kafka.errors import RetriableError
 
-from hearsay.messages import ChangeMessage, PostMessage, is_bulk
-from hearsay.outages import until_it_works
+from hearsay.records import ChangeRecord, PostRecord, is_bulk
 from hearsay.runners.kafka.offsets import Offsets
 from hearsay.runners.kafka.publisher import Publisher
 from hearsay.runners.kafka.topics import Topics, open_admin
 from hearsay.runners.runner import MANY_MESSAGES
+from hearsay.runtime.outages import until_it_works
 from hearsay.settings import Settings
-from hearsay.stages.names import PIPELINE, Scope, Stage
+from hearsay.stages.names import PIPELINE, AlertScope, Stage
 from hearsay.store.database import Database
-from hearsay.store.due import current_revisions, request_scores, threads_behind
-from hearsay.store.workers import live_workers
+from hearsay.store.operations.workers import live_workers
+from hearsay.store.scores.due import current_revisions, request_scores, threads_behind
 from hearsay_model.bundle import Bundle
 from hearsay_shared.errors import HearsayError
 from hearsay_shared.posts import Post
@@ -45,11 +45,11 @@ class KafkaRunner:
         database: Database,
         admin: KafkaAdminClient,
         publisher: Publisher,
-        scope: Scope,
+        scope: AlertScope,
     ) -> None:
         self._settings = settings
         self._topics = topics = Topics.of(settings)
-        self._stages = PIPELINE if scope is Scope.QUIET else tuple(Stage)
+        self._stages = PIPELINE if scope is AlertScope.QUIET else tuple(Stage)
         self._database = database
         self._offsets = Offsets(admin, topics)
         self._publisher = publisher
@@ -58,7 +58,9 @@ class KafkaRunner:
 
     @classmethod
     @contextmanager
-    def open(cls, settings: Settings, database: Database, scope: Scope) -> Iterator["KafkaRunner"]:
+    def open(
+        cls, settings: Settings, database: Database, scope: AlertScope
+    ) -> Iterator["KafkaRunner"]:
         """The workers' model does the scoring. If the settings name another, that is an error."""
         topics = Topics.of(settings)
         wanted = Bundle.load(settings.model).version if settings.model else None
@@ -74,7 +76,7 @@ class KafkaRunner:
     def expect(self, source: Post) -> None:
         """The workers have their own work to do."""
 
-    def send(self, messages: Sequence[ChangeMessage]) -> None:
+    def send(self, messages: Sequence[ChangeRecord]) -> None:
         if is_bulk(messages):
             for part, cost in _slices(messages):
                 while self._waiting_cost(cost / len(part)) > _WAITING_COST:
@@ -110,7 +112,7 @@ class KafkaRunner:
         # Grouping takes its turn under the alerter's lock, and needs no alerter to be running.
         from hearsay.stages.alerter import Alerter
 
-        Alerter(self._database, self._settings, Scope.QUIET).catch_up()
+        Alerter(self._database, self._settings, AlertScope.QUIET).catch_up()
 
     def _await_worker(self, stage: Stage) -> None:
         """Wait until it has passed what its topic holds now."""
@@ -153,11 +155,11 @@ class KafkaRunner:
                 )
 
 
-def _slices(messages: Sequence[ChangeMessage]) -> Iterator[tuple[Sequence[ChangeMessage], int]]:
+def _slices(messages: Sequence[ChangeRecord]) -> Iterator[tuple[Sequence[ChangeRecord], int]]:
     """Each with its cost."""
     start = cost = 0
     for end, each in enumerate(messages, 1):
-        cost += _SOURCE_COST if isinstance(each, PostMessage) and each.post.is_source else 1
+        cost += _SOURCE_COST if isinstance(each, PostRecord) and each.post.is_source else 1
         if cost >= _SLICE_COST or end == len(messages):
             yield messages[start:end], cost
             start, cost = end, 0

@@ -6,7 +6,7 @@ from functools import partial
 
 from kafka.errors import KafkaError
 
-from hearsay.messages import FeaturesMessage, WindowMessage
+from hearsay.records import FeaturesRecord, WindowRecord
 from hearsay.runners.heartbeat import heartbeat
 from hearsay.runners.kafka.consumer import consume
 from hearsay.runners.kafka.following import follow
@@ -46,22 +46,22 @@ def run_worker(stage: Stage, settings: Settings, stop: threading.Event) -> None:
             from hearsay.stages.scorer import Scorer
 
             scorer = Scorer(database, bundle, settings.device)
-            read = partial(consume, topics, database, stage, FeaturesMessage, scorer.process)
+            read = partial(consume, topics, database, stage, FeaturesRecord, scorer.process)
         follow(admin, topics, database, stage, read, stop)
 
 
 def _run_features(
     topics: Topics,
     database: Database,
-    features: Splitter[WindowMessage, FeaturesMessage],
+    features: Splitter[WindowRecord, FeaturesRecord],
     stop: threading.Event,
 ) -> None:
     with closing(Publisher(topics, to=Stage.SCORER)) as publisher:
 
-        def handle(windows: list[WindowMessage]) -> None:
+        def handle(windows: list[WindowRecord]) -> None:
             publisher.publish(features.run(windows))
 
-        consume(topics, database, Stage.FEATURES, WindowMessage, handle, stop)
+        consume(topics, database, Stage.FEATURES, WindowRecord, handle, stop)
 
 
 def _lags(offsets: Offsets) -> dict[Stage, int]:

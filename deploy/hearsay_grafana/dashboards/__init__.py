@@ -1,5 +1,0 @@
-"""The four dashboards."""
-
-from hearsay_grafana.dashboards import model, pipeline, spreading, thread
-
-DASHBOARDS = [each.DASHBOARD for each in (spreading, thread, model, pipeline)]

@@ -1,0 +1,1 @@
+"""An evaluation's results, written as Markdown, plots and JSON."""

@@ -1,0 +1,73 @@
+"""The part of a report that judges one trained bundle."""
+
+from collections.abc import Iterator
+
+from hearsay_model.evaluation.reports.markdown import escape, figure, table
+from hearsay_model.evaluation.results import Checks
+from hearsay_model.evaluation.stories import OTHERS, RUMORS
+from hearsay_shared.labels import Kind
+
+
+def checks_headlines(found: Checks) -> Iterator[str]:
+    if found.held_out_auc is not None:
+        yield f"Held-out {found.held_out}, as its training found: AUC {figure(found.held_out_auc)}"
+    for name, each in found.files.items():
+        parts = [f"AUC {figure(each['auc'])}"] if each["auc"] is not None else []
+        if each["recall"] is not None:
+            parts.append(f"{_percent(each['recall'])} of rumors alert")
+        parts.append(f"{_percent(each['alerts'])} of all {each['threads']:,} threads alert")
+        yield f"{name}: {', '.join(parts)}"
+    if kinds := found.kinds:
+        yield f"Kinds of {kinds['sources']:,} sources: macro-F1 {figure(kinds['macro_f1'])}"
+    for name, each in found.denials.items():
+        yield f"Denials in {name}: average precision {figure(each['precision'])}"
+    yield (
+        f"Invented stories: {_percent(found.stories['rumors'])} of rumors alert, "
+        f"and {_percent(found.stories['others'])} of the rest"
+    )
+    if quotes := found.quotes:
+        yield (
+            f"Taking out the quoted words lowers the log-odds by {quotes['quoted']:.2f}, "
+            f"and as many other words by {quotes['at_random']:.2f}"
+        )
+    yield f"A score moves by at most {found.batch_difference:.5f} with its batch"
+
+
+def checks_section(name: str, found: Checks) -> Iterator[str]:
+    yield f"## {escape(name)} at its own threshold"
+    shares = ("recall", "false_alarms", "alerts")
+    yield table(
+        ["File", "Threads", "AUC", "Rumors that alert", "Non-rumors that alert", "All that alert"],
+        [
+            [
+                file,
+                f"{each['threads']:,}",
+                figure(each["auc"]),
+                *(_percent(each[s]) for s in shares),
+            ]
+            for file, each in found.files.items()
+        ],
+    )
+    if kinds := found.kinds:
+        yield table(["Kind", "F1"], [[kind, figure(kinds[kind])] for kind in Kind if kind in kinds])
+    if found.denials:
+        yield table(
+            ["Denials in", "Replies", "Denials", "Average precision"],
+            [
+                [group, f"{each['replies']:,}", f"{each['denials']:,}", figure(each["precision"])]
+                for group, each in found.denials.items()
+            ],
+        )
+    yield "A language model invented these stories for this test, and put each in five ways."
+    yield table(
+        ["Form", "Alerts"], [[form, _percent(found.stories[form])] for form in RUMORS + OTHERS]
+    )
+    if quotes := found.quotes:
+        yield (
+            f"In {quotes['texts']:,} sources that alert, taking out the words that the reasons "
+            f"quote lowered the score in {_percent(quotes['lowered'])}."
+        )
+
+
+def _percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"

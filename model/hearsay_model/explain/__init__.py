@@ -1,0 +1,1 @@
+"""The effects that say what pushed a score up or down."""

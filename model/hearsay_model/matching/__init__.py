@@ -1,0 +1,1 @@
+"""The rules that say which sources make the same claim."""

@@ -1,0 +1,1 @@
+"""The fine-tuning of the sentence encoder and its heads."""

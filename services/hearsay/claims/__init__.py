@@ -1,0 +1,1 @@
+"""The rules of claims: which threads make one, and when it is news."""

@@ -1,0 +1,1 @@
+"""The commands with which an analyst follows, queries and judges rumors."""

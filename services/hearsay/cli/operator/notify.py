@@ -1,0 +1,22 @@
+"""`hearsay test-message`."""
+
+from hearsay_shared.errors import HearsayError
+
+
+def test_message() -> None:
+    """Send a test message to each channel that the settings name."""
+    from hearsay.channels.channel import DeliveryError, open_channels
+    from hearsay.channels.message import trial_message
+    from hearsay.settings import load_settings
+
+    channels, message, failures = open_channels(load_settings()), trial_message(), []
+    for channel in channels:
+        try:
+            channel.send(message)
+            print(f"{channel.name}: delivered")
+        except DeliveryError as error:
+            failures.append(f"the {channel.name} channel failed: {error}")
+    if failures:
+        raise HearsayError("; ".join(failures))
+    if len(channels) == 1:
+        print("To reach others, set HEARSAY_SLACK_URL or HEARSAY_WEBHOOK_URL.")

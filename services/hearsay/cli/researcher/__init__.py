@@ -1,0 +1,1 @@
+"""The commands with which a researcher trains and evaluates models."""

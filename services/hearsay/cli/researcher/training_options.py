@@ -1,0 +1,57 @@
+"""What `train` and `evaluate` share."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, TextIO
+
+import typer
+
+from hearsay.display.terminal import counted, printable
+from hearsay_model.bundle import Replies
+from hearsay_shared.datasets.dataset import Dataset
+from hearsay_shared.errors import HearsayError
+
+Paths = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="PATH...",
+        help="Labeled texts or threads, as for score. Add RumourEval to teach replies' stance.",
+        readable=False,
+    ),
+]
+Traffic = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="PATH", help="Ordinary posts, on which to set the threshold. Repeatable."),
+]
+Epochs = Annotated[int | None, typer.Option(min=1, show_default="more for a small data set")]
+Layers = Annotated[int, typer.Option(min=0, max=24, help="In each leg.")]
+Legs = Annotated[
+    list[str] | None,
+    typer.Option("--leg", help="Use only this leg. Repeatable.", show_default="all"),
+]
+EncoderName = Annotated[
+    str,
+    typer.Option(
+        help="Start from this model's encoder, or a sentence transformer's name or folder."
+    ),
+]
+ReplyEncoding = Annotated[Replies, typer.Option(help="How to encode replies.")]
+Invented = Annotated[bool, typer.Option(help="Also train on the invented posts on other topics.")]
+
+
+def check_destination(out: Path, what: str, files: Sequence[str], overwrite: bool) -> None:
+    """Fail now, and not after the training."""
+    if not overwrite and any((out / name).exists() for name in files):
+        raise HearsayError(f"{out} already holds {what}; choose another folder, or --overwrite")
+    try:
+        existing = next(path for path in (out, *out.absolute().parents) if path.exists())
+        tempfile.TemporaryFile(dir=existing).close()
+    except OSError as error:
+        raise HearsayError(f"cannot write {what} to {out}: {error.strerror}") from error
+
+
+def print_left_out(datasets: Sequence[Dataset], file: TextIO | None = None) -> None:
+    if letters := [letter for dataset in datasets for letter in dataset.dead_letters]:
+        broken, first = counted(len(letters), "broken record"), letters[0]
+        print(printable(f"Left out {broken}, such as {first.location}: {first.reason}"), file=file)

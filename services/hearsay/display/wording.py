@@ -1,0 +1,35 @@
+"""A score's parts in plain words."""
+
+from urllib.parse import quote
+
+from hearsay.display.terminal import counted
+from hearsay_shared.scores import FeatureEffect, Unit
+
+
+def thread_path(thread_id: str) -> str:
+    """A thread's page in the console."""
+    return f"/threads/{quote(thread_id, safe='')}"
+
+
+def values_of(effect: FeatureEffect, unit: Unit) -> tuple[str, str]:
+    """The source's value and the replies' mean, each empty if it is missing."""
+    source, replies = (
+        "" if v is None else amount(v, unit) for v in (effect.value, effect.reply_mean)
+    )
+    if unit is Unit.FLAG and effect.value is not None:
+        source = "yes" if effect.value else "no"
+    return source, replies
+
+
+def amount(value: float, unit: Unit) -> str:
+    if unit is Unit.SHARE:
+        return f"{value:.0%}"
+    if unit is Unit.MINUTES:
+        return f"{value / 60:,.1f} hours" if value >= 90 else counted(round(value), "minute")
+    if unit is Unit.FLAG:
+        return f"{value:.0%} yes"
+    if unit is Unit.DAYS:
+        return f"{value / 365.25:.1f} years" if value >= 365 else counted(round(value), "day")
+    if unit is Unit.COUNT:
+        return f"{value:,.0f}" if value >= 10 or value.is_integer() else f"{value:.1f}"
+    return f"{value:z,.2f}"

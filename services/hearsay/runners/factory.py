@@ -1,0 +1,32 @@
+"""Opens the runner that the settings ask for."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from hearsay.runners.runner import Runner
+from hearsay.settings import Settings
+from hearsay.stages.names import AlertScope
+from hearsay.store.database import Database
+from hearsay_model.bundle import Bundle
+
+
+@contextmanager
+def open_runner(
+    settings: Settings, database: Database, scope: AlertScope = AlertScope.QUIET
+) -> Iterator[Runner]:
+    """`scope` says whose alerts must reach people while it is open.
+
+    Raise HearsayError if the model, the broker, the workers or a channel are unusable.
+    """
+    # Each runner imports only its own heavy libraries.
+    if settings.kafka:
+        from hearsay.runners.kafka.runner import KafkaRunner
+
+        with KafkaRunner.open(settings, database, scope) as runner:
+            yield runner
+    else:
+        bundle = Bundle.load(settings.model)
+        from hearsay.runners.embedded.runner import EmbeddedRunner
+
+        with EmbeddedRunner.open(settings, database, bundle, scope) as embedded:
+            yield embedded

@@ -1,0 +1,1 @@
+"""What any long-running process needs: threads, signals, logs, metrics, retries and HTTP."""

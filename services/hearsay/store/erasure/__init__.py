@@ -1,0 +1,1 @@
+"""How stored data goes away: by a deletion, or with age."""

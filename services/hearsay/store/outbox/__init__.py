@@ -1,0 +1,1 @@
+"""The outbox: what people are to be told, and its delivery to each channel."""

@@ -1,0 +1,113 @@
+"""Rows of `posts`."""
+
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from msgspec.structs import replace
+from sqlalchemy import Connection, text
+
+from hearsay.records import Origin, PostRecord
+from hearsay.store.database import as_json
+from hearsay_shared.posts import Author, Post
+from hearsay_shared.threads import CHARACTERS_READ
+
+COLUMNS = """
+    post_id, thread_id, text, posted_at, parent_id, author_id, author, author_followers,
+    author_friends, author_favorites, author_created_at, author_verified, author_has_location,
+    edited_at, url
+"""
+WINDOW_COLUMNS = COLUMNS.replace(" text,", f" left(text, {CHARACTERS_READ}) AS text,")
+"""These are COLUMNS with only as much text as the model reads."""
+_INSERT = text("""
+    INSERT INTO posts SELECT * FROM json_populate_recordset(NULL::posts, :rows)
+    ON CONFLICT DO NOTHING
+    RETURNING thread_id, post_id
+""")
+_REPLACE = text(f"""
+    UPDATE posts p SET ({COLUMNS}) = (SELECT {COLUMNS} FROM (SELECT new.*) AS copy)
+    FROM json_populate_recordset(NULL::posts, :rows) new
+    WHERE (p.thread_id, p.post_id) = (new.thread_id, new.post_id)
+""")
+_LOAD = text(f"SELECT {COLUMNS} FROM posts WHERE thread_id = :thread_id AND post_id = ANY(:ids)")
+_COPIES = text(f"SELECT {COLUMNS}, origin FROM posts WHERE post_id = ANY(:ids)")
+_STORED = text("SELECT post_id FROM posts WHERE post_id = ANY(:ids)")
+_TAKE = text(f"""
+    DELETE FROM posts WHERE (thread_id, post_id) IN (SELECT * FROM unnest(:threads, :ids))
+    RETURNING {COLUMNS}, loose, origin
+""")
+
+Key = tuple[str, str]
+"""A thread's id and a post's id."""
+
+
+def key_of(post: Post) -> Key:
+    return post.thread_id, post.id
+
+
+def insert_posts(connection: Connection, posts: Iterable[tuple[Post, str]]) -> set[Key]:
+    """Store posts, each with its origin. Give the keys of those that are new."""
+    rows = [_row(post) | {"origin": origin} for post, origin in posts]
+    return {(row[0], row[1]) for row in connection.execute(_INSERT, {"rows": as_json(rows)})}
+
+
+def replace_posts(connection: Connection, posts: Iterable[Post]) -> None:
+    connection.execute(_REPLACE, {"rows": as_json(list(map(_row, posts)))})
+
+
+def load_posts(connection: Connection, thread_id: str, post_ids: list[str]) -> dict[str, Post]:
+    rows = connection.execute(_LOAD, {"thread_id": thread_id, "ids": post_ids})
+    return {post.id: post for post in map(post_of, rows)}
+
+
+def load_copies(connection: Connection, post_ids: Iterable[str]) -> list[tuple[Post, str]]:
+    """The stored posts with these ids, in whichever thread, each with its origin."""
+    rows = connection.execute(_COPIES, {"ids": list(post_ids)})
+    return [(post_of(row[:-1]), row.origin) for row in rows]
+
+
+def stored_among(connection: Connection, post_ids: Iterable[str]) -> set[str]:
+    return set(connection.scalars(_STORED, {"ids": list(post_ids)}))
+
+
+def take_posts(connection: Connection, keys: Sequence[Key]) -> list[PostRecord]:
+    """Remove posts from their locked threads, and return the messages that would restore them."""
+    if not keys:
+        return []
+    threads, ids = map(list, zip(*keys, strict=True))
+    return [
+        PostRecord(post=replace(post_of(row[:-2]), loose=row.loose), origin=Origin(row.origin))
+        for row in connection.execute(_TAKE, {"threads": threads, "ids": ids})
+    ]
+
+
+def post_of(row: Sequence[Any]) -> Post:
+    """Read a row of COLUMNS, which follow the order of the fields of `Post` and `Author`."""
+    post_id, thread_id, body, posted_at, parent_id, *profile, edited_at, url = row
+    return Post(post_id, thread_id, body, posted_at, parent_id, Author(*profile), edited_at, url)
+
+
+def _row(post: Post) -> dict[str, object]:
+    return {
+        "post_id": post.id,
+        "thread_id": post.thread_id,
+        "parent_id": post.parent_id,
+        "author": post.author.handle,
+        "text": post.text,
+        "posted_at": utc(post.posted_at),
+        "author_id": post.author.id,
+        "author_followers": post.author.followers,
+        "author_friends": post.author.friends,
+        "author_favorites": post.author.favorites,
+        "author_created_at": post.author.created_at and utc(post.author.created_at),
+        "author_verified": post.author.verified,
+        "author_has_location": post.author.has_location,
+        "edited_at": post.edited_at and utc(post.edited_at),
+        "url": post.url if post.is_source else None,
+        "loose": post.loose,
+    }
+
+
+def utc(time: datetime) -> datetime:
+    """Postgres refuses some offsets that Python allows."""
+    return time.astimezone(UTC)

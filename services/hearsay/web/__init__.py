@@ -1,0 +1,1 @@
+"""What Hearsay serves over HTTP."""

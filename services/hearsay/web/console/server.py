@@ -1,0 +1,51 @@
+"""Listen, and serve until stopped."""
+
+import socket
+import sys
+import threading
+from urllib.parse import urlencode
+
+import uvicorn
+
+from hearsay.hosts import is_loopback
+from hearsay.runtime.signals import until_signaled
+from hearsay.settings import Settings
+from hearsay.store.database import open_database
+from hearsay.web.console.app import build_app
+from hearsay_shared.errors import HearsayError
+
+
+def run_console(settings: Settings, host: str, port: int) -> None:
+    if not is_loopback(host) and not settings.console_token:
+        raise HearsayError(
+            f"on {host or 'every address'}, others can reach the console, so it needs "
+            "HEARSAY_CONSOLE_TOKEN. Make one with: openssl rand -hex 24"
+        )
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise HearsayError(f"cannot listen on {host}, port {port}: {error.strerror}") from error
+    with listener, open_database(settings) as database, until_signaled() as stop:
+        config = uvicorn.Config(
+            app := build_app(settings, database),
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            ws="none",
+            timeout_graceful_shutdown=5,
+        )
+        server = uvicorn.Server(config)
+        # In the main thread it would take the signals, and raise them again once it has stopped.
+        thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+        shown = f"[{host}]" if ":" in host else host
+        address = f"http://{shown}:{listener.getsockname()[1]}"
+        print(f"The console is at {address}. Ctrl-C stops it.", file=sys.stderr)
+        if not settings.console_token:
+            link = f"{address}/sign-in?{urlencode({'token': app.state.access.token})}"
+            print(f"Open this link to sign in, and keep it private: {link}", file=sys.stderr)
+        thread.start()
+        while thread.is_alive() and not stop.wait(0.2):
+            pass
+        server.should_exit = True
+        thread.join()

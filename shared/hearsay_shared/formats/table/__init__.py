@@ -1,0 +1,1 @@
+"""The plain format, which has one row for each post."""

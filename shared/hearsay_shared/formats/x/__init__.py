@@ -1,0 +1,1 @@
+"""Posts as X (Twitter) gives them, in either version of its API."""

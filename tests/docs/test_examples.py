@@ -1,0 +1,82 @@
+"""The docs' examples work as written."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from hearsay.channels.message import Item
+from hearsay.records import PostRecord, decode
+from hearsay.store.operations.reader_role import PUBLIC
+from hearsay_shared.datasets.reader import read_dataset
+from invented import QUICK, write
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def examples(page, language):
+    found = re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
+    assert found
+    return found
+
+
+def test_every_public_table_and_column_is_described(database):
+    sections = (DOCS / "sql.md").read_text().split("### ")[1:]
+    described = {
+        name: each for each in sections for name in re.findall(r"\w+", each.split("\n")[0])
+    }
+    assert described.keys() == set(PUBLIC)
+    described["thread_scores"] += described["score_history"]
+    query = "SELECT column_name FROM information_schema.columns WHERE table_name = :name"
+    for name, section in described.items():
+        assert [c for (c,) in database.rows(query, name=name) if f"`{c}`" not in section] == []
+
+
+def test_the_queries_find_rows(hearsay, database, pheme):
+    hearsay("demo")
+    hearsay("replay", pheme)
+    assert len(examples("sql.md", "sql")) == 10
+    for query in examples("sql.md", "sql"):
+        assert json.loads(hearsay("sql", query, "--format", "json").out), query
+
+
+def test_the_model_scores_without_a_service():
+    [code] = examples("model.md", "python")
+    exec(code, names := {})
+    assert len(names["score"].legs) == 6
+    assert (names["rumor"].kind, names["chatter"].kind) == ("unconfirmed", "no-claim")
+    assert [each.words for each in names["words"]] == names["source"].text.split()
+
+
+def test_the_example_leg_is_trained_scored_and_explained(
+    hearsay, database, pheme, tmp_path, monkeypatch, tiny_data
+):
+    [code] = examples("legs.md", "python")
+    monkeypatch.setenv("HEARSAY_LEGS", str(write(tmp_path / "noise.py", code.encode())))
+    assert hearsay("train", pheme, *QUICK, "--out", tmp_path / "model").code == 0
+    monkeypatch.setenv("HEARSAY_MODEL", str(tmp_path / "model"))
+    assert "how loud they are (noise)" in hearsay("demo").out
+    assert database.rows("""
+        SELECT value, effect <> 0 FROM feature_explanations
+        WHERE thread_id = 'demo-3' AND leg = 'noise' ORDER BY feature
+    """) == [(1, False), (pytest.approx(4 / 100), True)]
+
+    monkeypatch.delenv("HEARSAY_LEGS")
+    assert hearsay("replay", pheme).failed_with("name its file in HEARSAY_LEGS")
+
+
+def test_the_plain_file_is_read(tmp_path):
+    [content] = examples("input.md", "csv")
+    [thread] = read_dataset([write(tmp_path / "posts.csv", content.encode())]).conversations
+    assert [post.author.handle for post in thread.posts] == ["invented-a", "invented-b"]
+
+
+def test_the_webhook_body_has_the_fields_of_a_real_one():
+    [body] = examples("alerts.md", "json")
+    assert tuple(json.loads(body)["data"]["items"][0]) == Item.__struct_fields__
+
+
+def test_the_post_message_is_valid():
+    [message] = examples("architecture.md", "json")
+    assert decode(message.encode(), PostRecord).post.is_source
