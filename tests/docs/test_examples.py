@@ -22,7 +22,7 @@ def examples(page, language):
 
 
 def test_every_public_table_and_column_is_described(database):
-    sections = (DOCS / "sql.md").read_text().split("### ")[1:]
+    sections = (DOCS / "analyst/sql.md").read_text().split("### ")[1:]
     described = {
         name: each for each in sections for name in re.findall(r"\w+", each.split("\n")[0])
     }
@@ -36,13 +36,13 @@ def test_every_public_table_and_column_is_described(database):
 def test_the_queries_find_rows(hearsay, database, pheme):
     hearsay("demo")
     hearsay("replay", pheme)
-    assert len(examples("sql.md", "sql")) == 10
-    for query in examples("sql.md", "sql"):
+    assert len(examples("analyst/sql.md", "sql")) == 10
+    for query in examples("analyst/sql.md", "sql"):
         assert json.loads(hearsay("sql", query, "--format", "json").out), query
 
 
 def test_the_model_scores_without_a_service():
-    [code] = examples("model.md", "python")
+    [code] = examples("researcher/model.md", "python")
     exec(code, names := {})
     assert len(names["score"].legs) == 6
     assert (names["rumor"].kind, names["chatter"].kind) == ("unconfirmed", "no-claim")
@@ -52,7 +52,7 @@ def test_the_model_scores_without_a_service():
 def test_the_example_leg_is_trained_scored_and_explained(
     hearsay, database, pheme, tmp_path, monkeypatch, tiny_data
 ):
-    [code] = examples("legs.md", "python")
+    [code] = examples("researcher/legs.md", "python")
     monkeypatch.setenv("HEARSAY_LEGS", str(write(tmp_path / "noise.py", code.encode())))
     assert hearsay("train", pheme, *QUICK, "--out", tmp_path / "model").code == 0
     monkeypatch.setenv("HEARSAY_MODEL", str(tmp_path / "model"))
@@ -67,13 +67,13 @@ def test_the_example_leg_is_trained_scored_and_explained(
 
 
 def test_the_plain_file_is_read(tmp_path):
-    [content] = examples("input.md", "csv")
+    [content] = examples("analyst/input.md", "csv")
     [thread] = read_dataset([write(tmp_path / "posts.csv", content.encode())]).conversations
     assert [post.author.handle for post in thread.posts] == ["invented-a", "invented-b"]
 
 
 def test_the_webhook_body_has_the_fields_of_a_real_one():
-    [body] = examples("alerts.md", "json")
+    [body] = examples("analyst/alerts.md", "json")
     assert tuple(json.loads(body)["data"]["items"][0]) == Item.__struct_fields__
 
 
