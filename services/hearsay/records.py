@@ -48,6 +48,10 @@ class PostRecord(Struct, frozen=True, kw_only=True, tag="post"):
     def thread_id(self) -> str:
         return self.post.thread_id
 
+    def without_hints(self) -> "PostRecord":
+        """Return the record without `bulk` and `last`, which differ from one replay to the next."""
+        return msgspec.structs.replace(self, bulk=False, last=False)
+
 
 class RepostRecord(Struct, frozen=True, kw_only=True, tag="repost"):
     version: Literal[1] = 1

@@ -12,6 +12,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from hearsay.hosts import is_loopback
 from hearsay_shared.errors import HearsayError
 
+SHORTEST_TOKEN = 16
 _BROKER = re.compile(r"(?:\[[0-9a-fA-F:]+\]|[\w.-]+)(?::(\d{1,5}))?")
 
 
@@ -36,7 +37,7 @@ class Settings(BaseSettings):
     metrics_port: int | None = Field(default=None, ge=1, le=65_535)
     metrics_host: str = "127.0.0.1"
     public_url: str | None = None
-    console_token: SecretStr | None = Field(default=None, min_length=16)
+    console_token: SecretStr | None = Field(default=None, min_length=SHORTEST_TOKEN)
     reader_password: SecretStr | None = None
     grafana_token: SecretStr | None = None
 

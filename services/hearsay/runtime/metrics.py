@@ -1,11 +1,11 @@
-"""What this process has done lately, for Prometheus, for its health check and for Postgres."""
+"""The counts of what this process has done, for Prometheus, its health check and Postgres."""
 
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http import HTTPStatus
 from http.server import ThreadingHTTPServer
 
@@ -24,17 +24,19 @@ _LATENCY = Histogram(
     buckets=(0.1, 0.25, 0.5, 1, 2, 5, 15, 60),
 )
 LAG = Gauge("hearsay_lag", "Messages that wait in a stage's topic.", ["stage"])
-DEAD_LETTERS = Counter("hearsay_dead_letters", "Records that were refused.", ["stage"])
+_DEAD_LETTERS = Counter("hearsay_dead_letters", "Records that were refused.", ["stage"])
 DELIVERIES = Counter("hearsay_deliveries", "Attempts to send a message.", ["channel", "outcome"])
 
 
 @dataclass
 class Sample:
+    """What a stage did in some stretch of time."""
+
     handled: int = 0
     cpu_seconds: float = 0
+    dead_letters: int = 0
+    latencies: list[float] = field(default_factory=list)
     lag: int | None = None
-    latency_sum: float | None = None
-    latency_max: float | None = None
 
 
 _lock = threading.Lock()
@@ -43,39 +45,37 @@ _ticked_at = float("-inf")
 
 
 def tick() -> None:
-    """The main loop has come around."""
+    """Tell the health check that the main loop still runs."""
     global _ticked_at
     _ticked_at = time.monotonic()
 
 
-def count(stage: str, handled: int, latencies: Sequence[float] = ()) -> None:
-    _HANDLED.labels(stage).inc(handled)
-    for seconds in latencies:
+def add(stage: str, sample: Sample) -> None:
+    """Count some work, for Prometheus at once and for the next `take_samples`."""
+    _HANDLED.labels(stage).inc(sample.handled)
+    _CPU.labels(stage).inc(sample.cpu_seconds)
+    _DEAD_LETTERS.labels(stage).inc(sample.dead_letters)
+    for seconds in sample.latencies:
         _LATENCY.observe(seconds)
     with _lock:
-        sample = _samples[stage]
-        sample.handled += handled
-        if latencies:
-            sample.latency_sum = (sample.latency_sum or 0) + sum(latencies)
-            sample.latency_max = max(sample.latency_max or 0, *latencies)
-
-
-def spend(stage: str, cpu_seconds: float) -> None:
-    _CPU.labels(stage).inc(cpu_seconds)
-    with _lock:
-        _samples[stage].cpu_seconds += cpu_seconds
+        total = _samples[stage]
+        total.handled += sample.handled
+        total.cpu_seconds += sample.cpu_seconds
+        total.dead_letters += sample.dead_letters
+        total.latencies += sample.latencies
 
 
 @contextmanager
-def working(stage: str) -> Iterator[None]:
-    """Count this process's processor time, in all its threads, as the stage's."""
+def working(stage: str, handled: int = 0) -> Iterator[Sample]:
+    """Count the block's processor time, in all threads, and its records as the stage's."""
     started = time.process_time()
-    yield
-    spend(stage, time.process_time() - started)
+    yield (sample := Sample(handled))
+    sample.cpu_seconds = time.process_time() - started
+    add(stage, sample)
 
 
 def take_samples() -> defaultdict[str, Sample]:
-    """By stage, what was counted since the last call."""
+    """Return what each stage has done since the last call."""
     global _samples
     with _lock:
         taken, _samples = _samples, defaultdict(Sample)

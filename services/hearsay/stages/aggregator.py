@@ -54,7 +54,7 @@ class Aggregator:
             return []
         batches = bounded(messages, size_of)
         windows = [window for batch in batches for window in self._splitter.run(batch)]
-        metrics.count(Stage.AGGREGATOR, len(messages))
+        metrics.add(Stage.AGGREGATOR, metrics.Sample(len(messages)))
         return windows
 
     def apply(self, messages: Sequence[ChangeRecord]) -> list[WindowRecord]:

@@ -101,7 +101,7 @@ class Alerter:
             with metrics.working(Stage.ALERTER):
                 changed -= self._grouper.group(connection, changed)
             tracking.clear_changes(connection, [key for key in changes if changes[key] in changed])
-            metrics.count(Stage.ALERTER, len(changed))
+            metrics.add(Stage.ALERTER, metrics.Sample(len(changed)))
         if not notifying:
             return bool(changed)
         if changed:

@@ -18,7 +18,7 @@ class FeatureWorker:
     @metrics.working(Stage.FEATURES)
     def process(self, windows: Sequence[WindowRecord]) -> list[FeaturesRecord]:
         computed = self._featurizer.featurize([window.posts for window in windows])
-        metrics.count(Stage.FEATURES, len(windows))
+        metrics.add(Stage.FEATURES, metrics.Sample(len(windows)))
         return [
             FeaturesRecord(
                 revision=window.revision,

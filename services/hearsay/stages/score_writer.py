@@ -41,7 +41,7 @@ class ScoreWriter:
             self._database.run(save_dead_letters, unknown)
         now = time.time()
         latencies = [max(now - (each.revision.sent_at or now), 0) for each in requests]
-        metrics.count(Stage.SCORER, len(requests), latencies)
+        metrics.add(Stage.SCORER, metrics.Sample(len(requests), latencies=latencies))
 
     def _store(self, connection: Connection, scored: list[Scored]) -> list[DeadLetter]:
         threads = lock_threads(connection, {request.thread_id for request, _ in scored})

@@ -115,7 +115,7 @@ def save_dead_letters(
     """
     for batch in in_batches(letters):
         for letter in batch:
-            metrics.DEAD_LETTERS.labels(letter.stage).inc()
+            metrics.add(letter.stage, metrics.Sample(dead_letters=1))
         rows = {row["digest"]: row for row in map(_row, batch)}.values()
         names = [Names.of(row["payload"], row["post_id"]) for row in rows]
         lock_links(connection, alone=False)

@@ -120,8 +120,6 @@ class _Copy:
             raise HearsayError(answer.error)
         if answer.fault:
             raise ModelError(answer.fault)
-        if answer.scores:
-            metrics.count(Stage.FEATURES, len(answer.scores))
-        metrics.spend(Stage.FEATURES, answer.feature_seconds)
-        metrics.spend(Stage.SCORER, answer.network_seconds)
+        metrics.add(Stage.FEATURES, metrics.Sample(len(answer.scores), answer.feature_seconds))
+        metrics.add(Stage.SCORER, metrics.Sample(0, answer.network_seconds))
         return answer.scores

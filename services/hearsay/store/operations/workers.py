@@ -2,7 +2,6 @@
 
 import socket
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import NamedTuple
 
 from sqlalchemy import Connection, text
@@ -80,7 +79,16 @@ def live_workers(connection: Connection, topic_prefix: str) -> list[Worker]:
 
 
 def save_samples(connection: Connection, samples: Mapping[str, Sample]) -> None:
-    rows = [{"stage": stage, **asdict(sample)} for stage, sample in samples.items()]
+    rows = [
+        {
+            **vars(sample),
+            "stage": stage,
+            "latency_sum": sum(sample.latencies) if sample.latencies else None,
+            "latency_max": max(sample.latencies, default=None),
+        }
+        for stage, sample in samples.items()
+        if sample.handled or sample.cpu_seconds or sample.lag is not None
+    ]
     connection.execute(_SAMPLE, {"rows": as_json(rows)})
 
 
