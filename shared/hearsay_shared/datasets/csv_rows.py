@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from hearsay_shared.datasets.text_file import as_bytes
+from hearsay_shared.datasets.lines import as_bytes
 from hearsay_shared.errors import DeadLetter, HearsayError
 from hearsay_shared.formats.table.columns import REQUIRED, Purpose, find_columns, repeated_column
 from hearsay_shared.formats.table.rows import Row

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 
-from hearsay_shared.datasets.text_file import as_bytes
+from hearsay_shared.datasets.lines import as_bytes
 from hearsay_shared.errors import BadRecordError, DeadLetter, HearsayError
 from hearsay_shared.formats.fields import JsonObject, parse_json
 from hearsay_shared.resources.limits import MAX_VALUES, check_nesting, has_too_many_values

@@ -5,7 +5,7 @@ A thread lies at `<event>[-all-rnr-threads]/{rumours,non-rumours}/<thread>`.
 
 from typing import Any, NamedTuple
 
-from hearsay_shared.datasets.tar import Parts
+from hearsay_shared.datasets.file_tree import Parts
 from hearsay_shared.errors import BadRecordError
 from hearsay_shared.formats.fields import text_of
 from hearsay_shared.labels import Label, Veracity

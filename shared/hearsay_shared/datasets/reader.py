@@ -7,11 +7,11 @@ from pathlib import Path
 
 from hearsay_shared.datasets import pheme, rumoureval
 from hearsay_shared.datasets.dataset import Conversation, Dataset
-from hearsay_shared.datasets.files import holds_files, read_files
-from hearsay_shared.datasets.post_files import read_post_files
-from hearsay_shared.datasets.tar import Parts
-from hearsay_shared.datasets.text_file import STANDARD_INPUT
+from hearsay_shared.datasets.file_tree import Parts, is_file_tree, read_files
+from hearsay_shared.datasets.grouping import read_post_files
+from hearsay_shared.datasets.lines import STANDARD_INPUT
 from hearsay_shared.datasets.thread_folder import ThreadFolder, distinct, folder_of, parse_file
+from hearsay_shared.datasets.unpacking import reading
 from hearsay_shared.errors import BadRecordError, HearsayError
 from hearsay_shared.formats.table.columns import Purpose
 from hearsay_shared.formats.table.date_order import DateOrder
@@ -45,7 +45,7 @@ def read_datasets(
     """Like `read_dataset`, but keep PHEME, RumourEval and the files of posts apart."""
     require_paths(paths)
     on_record = _limited(on_record)
-    files = [path for path in paths if path == STANDARD_INPUT or not holds_files(path)]
+    files = [path for path in paths if path == STANDARD_INPUT or not is_file_tree(path)]
     of_files = [read_post_files(files, on_record, dates, purpose)] if files else []
     found: defaultdict[str, list[Conversation]] = defaultdict(list)
     keys = rumoureval.Keys()
@@ -75,13 +75,12 @@ def combine(datasets: Sequence[Dataset]) -> Dataset:
 
 def require_paths(paths: Sequence[Path]) -> None:
     for path in paths:
-        try:
-            if path != STANDARD_INPUT:
-                path.stat()
-        except FileNotFoundError:
-            raise HearsayError(f"{path} does not exist") from None
-        except OSError as error:
-            raise HearsayError(f"cannot read {path}: {error.strerror}") from error
+        with reading(path):
+            try:
+                if path != STANDARD_INPUT:
+                    path.stat()
+            except FileNotFoundError:
+                raise HearsayError(f"{path} does not exist") from None
 
 
 def _limited(on_record: Callable[[], None]) -> Callable[[], None]:

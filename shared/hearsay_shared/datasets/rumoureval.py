@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from hearsay_shared.datasets.dataset import Conversation
-from hearsay_shared.datasets.tar import Parts
+from hearsay_shared.datasets.file_tree import Parts
 from hearsay_shared.errors import BadRecordError
 from hearsay_shared.labels import Label, Split, Stance, Veracity
 

@@ -16,8 +16,7 @@ from msgspec.structs import replace
 
 from hearsay_shared.datasets import pheme
 from hearsay_shared.datasets.dataset import Conversation
-from hearsay_shared.datasets.files import MAX_FILE_BYTES
-from hearsay_shared.datasets.tar import Parts
+from hearsay_shared.datasets.file_tree import MAX_FILE_BYTES, Parts
 from hearsay_shared.errors import BadRecordError, DeadLetter
 from hearsay_shared.formats.fields import parse_object
 from hearsay_shared.formats.reddit import is_reddit, parse_reddit

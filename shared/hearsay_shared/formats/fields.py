@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from typing import Any
 
+import msgspec
+
 from hearsay_shared.changes import Change
 from hearsay_shared.errors import BadRecordError, DeadLetter
 from hearsay_shared.posts import MAX_COUNT, is_plausible, storable
@@ -20,8 +22,13 @@ _ENTITY = re.compile(r"&(?:[a-zA-Z]{2,8}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
 
 
 def parse_json(content: bytes | str) -> object:
+    """Read one JSON value, or raise BadRecordError."""
     try:
-        value = json.loads(content)
+        try:
+            value = msgspec.json.decode(content)
+        except (msgspec.DecodeError, ValueError):
+            # `json` is slower, but takes lone surrogates, NaN, UTF-16 and a byte order mark.
+            value = json.loads(content)
     except ValueError as error:
         raise BadRecordError(f"not valid JSON: {error}") from error
     except RecursionError as error:

@@ -17,8 +17,8 @@ from hearsay_shared.changes import (
     supersedes,
 )
 from hearsay_shared.datasets.dataset import Conversation, Dataset
+from hearsay_shared.datasets.lines import name_of, read_lines
 from hearsay_shared.datasets.post_file import PostFile, read_post_file
-from hearsay_shared.datasets.text_file import name_of, read_lines
 from hearsay_shared.errors import DeadLetter, HearsayError
 from hearsay_shared.formats.table.columns import Purpose
 from hearsay_shared.formats.table.date_order import DateOrder

@@ -8,8 +8,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from xopen import xopen
-
+from hearsay_shared.datasets.unpacking import reading, unpacked
 from hearsay_shared.errors import HearsayError
 from hearsay_shared.posts import storable_name
 from hearsay_shared.resources.limits import UnpackLimit
@@ -18,7 +17,7 @@ STANDARD_INPUT = Path("-")
 MAX_LINE_LENGTH = 64_000_000
 
 _LEAST_LINE = 100
-"""What a line counts for, so that a flood of empty ones is refused soon too."""
+"""A shorter line counts as this long, so that a flood of empty lines is soon refused too."""
 _NOT_TEXT = {
     (0, b"PK\x03\x04"): "is a zip archive or a workbook; unpack it, or save it as CSV",
     (0, b"\xd0\xcf\x11\xe0"): "is a workbook; save it as CSV",
@@ -31,22 +30,15 @@ def name_of(path: Path) -> str:
 
 
 def read_lines(path: Path) -> Iterator[str]:
-    """Raise HearsayError if the file is unreadable. A byte that is no text becomes a surrogate."""
-    name = name_of(path)
-    try:
-        opened = nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb")
-    except OSError as error:
-        raise HearsayError(f"cannot read {path}: {error.strerror}") from error
-    try:
-        with opened as file, xopen(file, "rb", threads=0) as content:
-            allowance = UnpackLimit(name, None if path == STANDARD_INPUT else path)
-            for line in _decode(content, name):
-                allowance.spend(max(len(line), _LEAST_LINE))
-                yield line
-    except (HearsayError, MemoryError):
-        raise
-    except Exception as error:  # Each of the decompressors that xopen can pick has its own type.
-        raise HearsayError(f"{name} is cut off or damaged; download it again") from error
+    """Yield the lines, or raise HearsayError. A byte that is not text becomes a surrogate."""
+    name, piped = name_of(path), path == STANDARD_INPUT
+    with reading(path):
+        opened = nullcontext(sys.stdin.buffer) if piped else path.open("rb")
+        limit = UnpackLimit(name, None if piped else path)
+    with opened as file, unpacked(file, name) as content:
+        for line in _decode(content, name):
+            limit.spend(max(len(line), _LEAST_LINE))
+            yield line
 
 
 def _decode(content: Any, name: str) -> Iterator[str]:
@@ -62,5 +54,5 @@ def _decode(content: Any, name: str) -> Iterator[str]:
 
 
 def as_bytes(line: str) -> bytes:
-    """A line as it was in a UTF-8 file."""
+    """Return a line as it was in a UTF-8 file."""
     return line.rstrip("\n").encode(errors="surrogateescape")
