@@ -1,4 +1,4 @@
-"""What a source can report beside a post, and which of two copies of a post counts."""
+"""The changes that a feed reports beside posts, and the rules for two copies of one post."""
 
 import re
 from datetime import datetime
@@ -29,11 +29,11 @@ class Repost(Struct, frozen=True, omit_defaults=True):
 
 
 class Deletion(Struct, frozen=True, omit_defaults=True, kw_only=True):
-    """Erases one post or repost, or all of an author's, and refuses every later copy."""
+    """An order to erase one post or repost, or all of an author's, and refuse later copies."""
 
     post_id: str | None = None
     author: str | None = None
-    """An id or a handle."""
+    """The author's id or handle."""
 
     def __post_init__(self) -> None:
         if (self.post_id is None) == (self.author is None):
@@ -46,7 +46,7 @@ class Deletion(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
 
 class AccountStatus(Struct, frozen=True):
-    """An account was closed in a way that can be undone, or has returned. The later one counts."""
+    """An account's reversible closure, or its return. Of two statuses, the later counts."""
 
     author_id: str
     active: bool
@@ -64,12 +64,12 @@ CLASH = "another origin has a thread with this id; ids must be unique across ori
 
 
 def supersedes(new: Post, old: Post) -> bool:
-    """The later edit wins. Of one edit, the whole text wins, and then the copy with a profile."""
+    """Say whether `new` wins: by a later edit, then by a whole text, then by having a profile."""
     return _rank(new) > _rank(old) and not contradicts(new, old)
 
 
 def contradicts(new: Post, old: Post) -> bool:
-    """Whether two posts with one id cannot be copies of each other."""
+    """Say whether two posts with one id cannot be copies of each other."""
     if new.edited_at != old.edited_at or new.text == old.text:
         return False
     short, whole = sorted((new.text, old.text), key=lambda text: len(_uncut(text)))

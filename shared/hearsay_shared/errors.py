@@ -8,11 +8,11 @@ from msgspec import Struct
 
 
 class HearsayError(Exception):
-    """A command cannot go on. The message is one line that names the cause."""
+    """An error that ends a command. Its text is one line that names the cause."""
 
 
 class BadRecordError(ValueError):
-    """One record cannot be used. It becomes a dead letter, and its neighbors go on."""
+    """An error in one record, which becomes a dead letter while its neighbors go on."""
 
 
 class DeadLetter(Struct, frozen=True):
@@ -23,9 +23,9 @@ class DeadLetter(Struct, frozen=True):
     reason: str
     payload: bytes
     post_id: str | None = None
-    """If it is known, so that deleting the post can erase the payload."""
+    """The post's id if it is known, so that deleting the post can erase the payload."""
     header: str | None = None
-    """That of a CSV row, which cannot be read again without it."""
+    """The header of a CSV row, which cannot be read again without it."""
 
 
 @contextmanager
@@ -41,6 +41,6 @@ def using_temporary_folder() -> Iterator[None]:
 
 
 def first_line(error: BaseException) -> str:
-    """The cause, without the statement and the values that SQLAlchemy appends."""
+    """Return the cause, without the statement and the values that SQLAlchemy appends."""
     cause = getattr(error, "orig", None) or error
     return str(cause).strip().partition("\n")[0] or type(cause).__name__

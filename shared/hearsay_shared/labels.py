@@ -6,7 +6,7 @@ from msgspec import Struct
 
 
 class Veracity(StrEnum):
-    """What became of a rumor. FALSE means misinformation, and TRUE means later confirmed."""
+    """The outcome of a rumor. FALSE means misinformation, and TRUE means later confirmed."""
 
     TRUE = "true"
     FALSE = "false"
@@ -14,7 +14,7 @@ class Veracity(StrEnum):
 
 
 class Kind(StrEnum):
-    """What a source does."""
+    """The kind of a source, which says what it does with a claim."""
 
     NO_CLAIM = "no-claim"
     ESTABLISHED = "established"
@@ -28,7 +28,7 @@ class Kind(StrEnum):
 
 
 class Stance(StrEnum):
-    """What a post does with its thread's claim."""
+    """A post's position on its thread's claim."""
 
     SUPPORT = "support"
     DENY = "deny"
@@ -37,12 +37,16 @@ class Stance(StrEnum):
 
 
 class Split(StrEnum):
+    """A part of a data set's own division."""
+
     TRAIN = "train"
     DEV = "dev"
     TEST = "test"
 
 
 class Label(Struct, frozen=True):
+    """A data set's labels for one thread."""
+
     is_rumor: bool
     veracity: Veracity | None = None
     kind: Kind | None = None

@@ -1,4 +1,4 @@
-"""Find the thread of a reply that names only some other post of its conversation."""
+"""The placement of loose replies, which name some post of their thread but not its source."""
 
 from collections.abc import Iterable, Mapping
 
@@ -8,14 +8,14 @@ from hearsay_shared.posts import Post
 
 
 def aliases_of(posts: Iterable[Post]) -> dict[str, str]:
-    """The post that each edit's id stands for."""
+    """Map each edit's id to the id of the post that it stands for."""
     return {edit_id: post.id for post in posts for edit_id in post.edit_ids if edit_id != post.id}
 
 
 class Placement:
-    """Until its thread is known, a loose reply waits in the thread of the id that it named.
+    """A map from posts to their threads. A loose reply waits under the id that it named.
 
-    `homes` gives the thread of posts that were placed before, and `aliases` is as above.
+    `homes` gives the threads of posts that were placed before, and `aliases_of` gives `aliases`.
     """
 
     def __init__(
@@ -31,7 +31,7 @@ class Placement:
                 self._homes.setdefault(post.id, post.thread_id)
 
     def place(self, post: Post) -> Post:
-        """The post in its thread, and with its parent's first id."""
+        """Return the post in its thread, and with the id of its parent's first version."""
         thread_id = post.thread_id
         if post.loose and not post.is_source:
             home = self._homes[post.id]
@@ -42,7 +42,7 @@ class Placement:
         return replace(post, thread_id=thread_id, parent_id=parent_id)
 
     def root(self, post_id: str) -> str | None:
-        """The post's thread, or None if posts answer each other in a circle. Those stay put."""
+        """Return the post's thread, or None if posts answer each other in a circle."""
         path = []
         while post_id not in self._roots:
             path.append(post_id)

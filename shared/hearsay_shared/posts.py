@@ -1,8 +1,10 @@
 """A post and its author, in a form that every stage and Postgres can take."""
 
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
+from more_itertools import unique_everseen
 from msgspec import Struct
 
 from hearsay_shared.errors import BadRecordError
@@ -43,7 +45,7 @@ def is_plausible(time: datetime) -> bool:
 
 
 def is_link(text: str) -> bool:
-    """Whether it is a web address with nothing in it that could break out of a message's link."""
+    """Say whether the text is a web address that cannot break out of a message's link."""
     return len(text) <= MAX_LINK_LENGTH and bool(_LINK.fullmatch(text))
 
 
@@ -90,7 +92,7 @@ class Post(Struct, frozen=True, omit_defaults=True, gc=False):
     author: Author = Author()
     edited_at: datetime | None = None
     url: str | None = None
-    """Where a person can see it. Only a source's is kept."""
+    """The address at which a person can see the post. Only a source's is kept."""
     edit_ids: tuple[str, ...] = ()
     """The ids that X gave to its edits. `id` stays that of the first version."""
     loose: bool = False
@@ -116,10 +118,15 @@ class Post(Struct, frozen=True, omit_defaults=True, gc=False):
 
     @property
     def size(self) -> int:
-        """The characters in the two fields that can be large. Batches are bounded by this."""
+        """The characters in the two fields that can be large, by which batches are bounded."""
         return len(self.text) + MAX_NAME_LENGTH * len(self.edit_ids)
 
 
 def posting_order(post: Post) -> tuple[datetime, str]:
-    """A sort key. The id breaks ties, so that the order of arrival never matters."""
+    """Return a sort key. The id breaks ties, so that the order of arrival never matters."""
     return post.posted_at, post.id
+
+
+def distinct(posts: Iterable[Post]) -> list[Post]:
+    """Return the first copy of each post, in posting order."""
+    return sorted(unique_everseen(posts, lambda post: post.id), key=posting_order)

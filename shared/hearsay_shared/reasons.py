@@ -1,4 +1,4 @@
-"""Why a thread got its score, in words for an editor."""
+"""The reasons for a thread's score, in words for an analyst."""
 
 from collections.abc import Iterator
 
@@ -24,7 +24,7 @@ _DESPITE_KIND = {
     Kind.ESTABLISHED: "Reads as news, but resembles reports that were not yet confirmed",
 }
 _WORDING_LEGS = ("latent", "reading", "handcrafted", "cues")
-"""The first reason speaks for these."""
+"""The legs that read the wording, which the first reason already covers."""
 _REPLIES = "conversation"
 _SUBJECTS = {_REPLIES: "The replies", "user": "The accounts' profiles"}
 
@@ -61,14 +61,14 @@ def _additions(score: Score, model: ModelInfo) -> Iterator[str]:
         # Only a feature that did a fair part of the pushing can stand for it.
         parts = [each for each in score.features if each.leg == leg and each.effect / effect > 0.2]
         parts.sort(key=lambda each: -abs(each.effect))
-        details = map(_of_replies if leg == _REPLIES else _of_profile, parts)
+        details = map(_describe_replies if leg == _REPLIES else _describe_profile, parts)
         found = next(filter(None, details), None) if leg in _SUBJECTS else None
         if leg == _REPLIES and not found:
             found = f"they are {'like' if effect > 0 else 'unlike'} those that earlier rumors drew"
         yield f"{lead}: {found}" if found else lead
 
 
-def _of_replies(part: FeatureEffect) -> str | None:
+def _describe_replies(part: FeatureEffect) -> str | None:
     mean = part.reply_mean
     verb = {"deny": "deny", "query": "question", "support": "back"}.get(part.feature)
     if mean is not None and verb and mean >= _CLEAR_SHARE:
@@ -79,7 +79,7 @@ def _of_replies(part: FeatureEffect) -> str | None:
     return None
 
 
-def _of_profile(part: FeatureEffect) -> str | None:
+def _describe_profile(part: FeatureEffect) -> str | None:
     match part.feature, part.value:
         case "followers", float(count):
             return f"the author has {count:,.0f} follower{'' if count == 1 else 's'}"

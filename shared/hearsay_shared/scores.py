@@ -11,6 +11,7 @@ from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import Annotated, Protocol
 
+from more_itertools import sliced
 from msgspec import Meta, Struct
 
 from hearsay_shared.labels import Kind, Veracity
@@ -23,11 +24,15 @@ _RETRACTING_SHARE = 2 / 3
 
 
 class Head(StrEnum):
+    """One of the network's two outputs."""
+
     RUMOR = "rumor"
     VERACITY = "veracity"
 
 
 class Unit(StrEnum):
+    """The unit in which a feature's value is shown."""
+
     COUNT = "count"
     DAYS = "days"
     FLAG = "flag"
@@ -37,20 +42,22 @@ class Unit(StrEnum):
 
 
 class Feature(Struct, frozen=True):
+    """One named column of a leg's matrix."""
+
     name: str
     label: str
     unit: Unit = Unit.NUMBER
 
 
 class Tokens(StrEnum):
-    """What a leg attends over."""
+    """The things that a leg attends over."""
 
     POSTS = "posts"
     FEATURES = "features"
 
 
 class LegSpec(Struct, frozen=True):
-    """A leg's matrix has one row for each post. Only a leg over features names its columns."""
+    """The shape of a leg's matrix, with a row a post. Only a leg over features names columns."""
 
     name: str
     label: str
@@ -60,6 +67,8 @@ class LegSpec(Struct, frozen=True):
 
 
 class TrainingData(Struct, frozen=True):
+    """A summary of the data that a model was trained on."""
+
     dataset: str
     events: dict[str, int]
     """How many threads came from each event."""
@@ -75,15 +84,13 @@ class TrainingData(Struct, frozen=True):
         return is_among(thread_id, self.thread_digests)
 
     def unseen(self, thread_ids: Iterable[str]) -> set[str]:
-        """Those of the threads that the model was not trained on."""
+        """Return the ids of the threads that the model was not trained on."""
         return {thread_id for thread_id in thread_ids if not self.includes(thread_id)}
 
 
 def digests_of(names: Iterable[str], earlier: bytes = b"") -> bytes:
     """Return the sorted hashes of some ids or texts, together with earlier ones."""
-    starts = range(0, len(earlier), _DIGEST_BYTES)
-    kept = (earlier[start : start + _DIGEST_BYTES] for start in starts)
-    return b"".join(sorted({*map(_digest, names), *kept}))
+    return b"".join(sorted({*map(_digest, names), *sliced(earlier, _DIGEST_BYTES)}))
 
 
 def is_among(name: str, digests: bytes) -> bool:
@@ -102,7 +109,7 @@ _Unsigned = Annotated[int, Meta(ge=0, lt=2**32)]
 
 
 class Quote(Struct, frozen=True, array_like=True, gc=False):
-    """Where a source's telling words are. It holds no text, which could outlive the post."""
+    """The place of a source's telling words. It holds no text, which could outlive the post."""
 
     start: _Unsigned
     end: _Unsigned
@@ -118,7 +125,7 @@ class Quote(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Scored(Protocol):
-    """What decides whether a thread alerts."""
+    """The parts of a score that decide whether a thread alerts."""
 
     @property
     def p_rumor(self) -> float: ...
@@ -129,6 +136,8 @@ class Scored(Protocol):
 
 
 class ModelInfo(Struct, frozen=True):
+    """A model's description, which is enough to read its scores without loading it."""
+
     version: str
     threshold: float
     legs: tuple[LegSpec, ...]
@@ -136,29 +145,33 @@ class ModelInfo(Struct, frozen=True):
 
     @property
     def features(self) -> dict[tuple[str, str], Feature]:
-        """By leg and name, in the order of a score's features."""
+        """The features by leg and name, in the order of a score's."""
         return {(leg.name, each.name): each for leg in self.legs for each in leg.features}
 
     def alerts_on(self, score: Scored) -> bool:
         return score.p_rumor >= self.threshold and may_alert(score.language, score.kind)
 
     def retracts_on(self, score: Scored) -> bool:
-        """A score must fall well below the threshold, so that one that hovers retracts nothing."""
+        """Say whether an alert is withdrawn. A score that hovers at the threshold is not enough."""
         return score.p_rumor < self.threshold * _RETRACTING_SHARE or score.kind == Kind.REFUTATION
 
 
 def may_alert(language: str, kind: str | None) -> bool:
-    """The model reads only English, and a refutation spreads no rumor, whatever its score."""
+    """Say whether any score could alert: the model reads English, and a refutation is no rumor."""
     return language == ENGLISH and kind != Kind.REFUTATION
 
 
 class LegEffect(Struct, frozen=True, gc=False):
+    """One leg's part in a score."""
+
     leg: str
     attention: float
     effect: float
 
 
 class FeatureEffect(Struct, frozen=True, gc=False):
+    """One feature's part in a score."""
+
     leg: str
     feature: str
     value: float | None
@@ -169,16 +182,19 @@ class FeatureEffect(Struct, frozen=True, gc=False):
 
 
 class PostEffect(Struct, frozen=True, gc=False):
+    """One post's part in a score."""
+
     post_id: str
     attention: float | None
-    """None if no leg of the model attends over posts."""
+    """The post's share, or None if no leg of the model attends over posts."""
     effect: float
 
 
 class Score(Struct, frozen=True):
-    """`baseline` plus the legs' effects, or plus the posts', is the log-odds of `p_rumor`.
+    """A thread's probabilities, with their explanation.
 
-    For the veracity head, the sum is the lead of `leaning`'s logit over the other two's mean.
+    `baseline` plus the legs' effects, or plus the posts', is the log-odds of `p_rumor`. For the
+    veracity head, the sum is the lead of `leaning`'s logit over the other two's mean.
     """
 
     p_rumor: float
@@ -186,26 +202,26 @@ class Score(Struct, frozen=True):
     p_false: float
     p_unverified: float
     veracity: Veracity | None
-    """None, shown as "undetermined", unless the model has earned a verdict at this confidence."""
+    """The predicted veracity, or None ("undetermined") if the model is not reliably sure."""
     language: str
     baseline: float
     legs: list[LegEffect]
     features: list[FeatureEffect]
     posts: list[PostEffect]
     kind: Kind | None = None
-    """None if the model's encoder has not learned the kinds."""
+    """The source's kind, or None if the model's encoder has not learned the kinds."""
     quote: str | None = None
     """The source's words that carried its kind or its score."""
     reasons: list[str] = []
 
     @property
     def chances(self) -> tuple[float, float, float]:
-        """In the order of `Veracity`."""
+        """The three probabilities, in the order of `Veracity`."""
         return self.p_true, self.p_false, self.p_unverified
 
     @property
     def leaning(self) -> Veracity:
-        """The likeliest veracity, which is no verdict."""
+        """The likeliest veracity, however unsure the model is."""
         return list(Veracity)[self.chances.index(max(self.chances))]
 
 
@@ -267,7 +283,7 @@ def _known(values: Iterable[float | None]) -> list[float | None]:
 
 
 class WordEffect(Struct, frozen=True):
-    """How much less the head would say without these words of the source."""
+    """Some words of a source, and how much the head's output would fall without them."""
 
     words: str
     effect: float

@@ -1,4 +1,4 @@
-"""Which posts of a thread the model reads (the window), and when (the schedule)."""
+"""A thread's window (the posts that the model reads) and its schedule (when it is scored)."""
 
 from bisect import insort
 from collections.abc import Iterable, Iterator
@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from hearsay_shared.posts import Post, posting_order
+from hearsay_shared.posts import Post, distinct, posting_order
 
 EARLIEST_REPLIES = 16
 LATEST_REPLIES = 15
 WINDOW_SIZE = 1 + EARLIEST_REPLIES + LATEST_REPLIES
-# This keeps the largest window well under Kafka's default limit of 1 MB for a message.
+# This keeps the largest window well under Kafka's default limit of 1 MB for a record.
 CHARACTERS_READ = 2_000
 
 Window = tuple[Post, ...]
@@ -19,7 +19,7 @@ Window = tuple[Post, ...]
 
 
 def is_scoring_step(post_count: int) -> bool:
-    """Whether a thread is scored at this size: 1, 2, 3, 5, 8, 13 and so on."""
+    """Say whether a thread is scored at this size: 1, 2, 3, 5, 8, 13 and so on."""
     step, following = 1, 2
     while step < post_count:
         step, following = following, step + following
@@ -34,7 +34,7 @@ class Thread:
     replies: list[Post] = field(default_factory=list)
     post_count: int = 0
     revision: int = 0
-    """Rises whenever the model's input changes. It is 0 while there is no source."""
+    """The number of changes to the model's input, which is 0 while there is no source."""
 
     def add(self, post: Post) -> bool:
         """Take a post not seen before, and say whether the schedule now asks for a score."""
@@ -58,7 +58,7 @@ class Thread:
 
     @property
     def window_ids(self) -> list[str]:
-        """Also of a thread that has no source."""
+        """The ids of the window's posts, even if the thread has no source."""
         return [post.id for post in (self.source, *self.replies) if post]
 
     @property
@@ -69,18 +69,15 @@ class Thread:
 
 
 def window_of(posts: Iterable[Post]) -> Window:
-    """The window of one thread's posts, given in any order. A repeated post counts once."""
+    """Return the window of one thread's posts, given in any order. A repeated post counts once."""
     thread = Thread()
-    seen = set()
-    for post in posts:
-        if post.id not in seen:
-            seen.add(post.id)
-            thread.add(post)
+    for post in distinct(posts):
+        thread.add(post)
     return thread.window
 
 
 def scheduled_windows(posts: Iterable[Post]) -> Iterator[Window]:
-    """Every window that a replay of one thread's distinct posts scores, the final one last."""
+    """Yield in order each window that a replay of one thread's distinct posts scores."""
     thread = Thread()
     scored = 0
     for post in sorted(posts, key=posting_order):

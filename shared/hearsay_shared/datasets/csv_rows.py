@@ -1,14 +1,13 @@
 """The rows of a CSV file as people save it."""
 
 import csv
-import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from hearsay_shared.datasets.lines import as_bytes
+from hearsay_shared.datasets.streams import NOT_UTF8, as_bytes
 from hearsay_shared.errors import DeadLetter, HearsayError
 from hearsay_shared.formats.table.columns import REQUIRED, Purpose, find_columns, repeated_column
 from hearsay_shared.formats.table.rows import Row
@@ -17,12 +16,12 @@ from hearsay_shared.resources.limits import MAX_VALUES, has_too_many_values
 LONGEST_HEADER = 1_000_000
 _LONGEST_ROW = 16_000_000
 _DELIMITERS = ",;\t|"
-_NOT_TEXT = re.compile("[\udc80-\udcff]")
 
 
 class Header(NamedTuple):
+    """The line of a CSV file that names its columns. Lines are counted from 1."""
+
     line: int
-    """Counted from 1."""
     delimiter: str
     names: tuple[str, ...]
     text: str
@@ -33,7 +32,7 @@ class Header(NamedTuple):
 
 
 def find_header(lines: Sequence[str]) -> Header | None:
-    """The first of the lines that name the most required columns, if any names one."""
+    """Return the first line that names the most required columns, or None if none names one."""
     best, fewest = None, len(REQUIRED)
     for header in _candidates(lines):
         if (missing := len(header.missing())) < fewest:
@@ -56,13 +55,13 @@ def _candidates(lines: Sequence[str]) -> Iterator[Header]:
 def read_rows(
     lines: Iterator[str], header: Header, name: str, purpose: Purpose
 ) -> Iterator[Row | DeadLetter]:
-    """The rows below the header. Empty ones and repeats of the header are passed over."""
+    """Yield the rows below the header, except empty ones and repeats of the header."""
     if repeated := repeated_column(header.names, purpose):
         raise HearsayError(f"{name} has two columns named {repeated}")
     columns = find_columns(header.names)
     for number, text, cells in _split(lines, header, name):
         location = f"{name}, line {number}"
-        if _NOT_TEXT.search(text):
+        if NOT_UTF8.search(text):
             raise HearsayError(f"{location} is not UTF-8; save the file as CSV UTF-8")
         if cells is None:
             problem = "a quotation mark is not closed, or a cell is too long"
@@ -89,12 +88,12 @@ def _is_header(cells: list[str], columns: dict[str, int]) -> bool:
 def _split(
     lines: Iterator[str], header: Header, name: str
 ) -> Iterator[tuple[int, str, list[str] | None]]:
-    """Each row's line number, text and cells. A stray quotation mark costs only its own line."""
+    """Yield each row's line number, text and cells. A stray quotation mark costs only its line."""
     rest, number = islice(lines, header.line, None), header.line + 1
     again: deque[str] = deque()
     taken: list[str] = []
 
-    def feed() -> Iterator[str]:
+    def supply() -> Iterator[str]:
         length = 0
         # A row that reaches the lines of a failed row inside quotation marks would fail where
         # that one did. Stopping it here keeps the work linear.
@@ -109,7 +108,9 @@ def _split(
 
     while True:
         taken.clear()
-        reader = csv.reader(feed(), delimiter=header.delimiter, skipinitialspace=True, strict=True)
+        reader = csv.reader(
+            supply(), delimiter=header.delimiter, skipinitialspace=True, strict=True
+        )
         try:
             cells = next(reader, None)
         except csv.Error:
@@ -125,7 +126,7 @@ def _split(
 
 
 def _typed_cells(line: str, header: Header) -> list[str] | None:
-    """A line typed with no thought of quoting, whose text starts with a quotation mark."""
+    """Split a line that was typed without quoting, and whose text starts with a quotation mark."""
     cells = [cell.strip() for cell in line.split(header.delimiter)]
     if len(cells) != len(header.names):
         return None

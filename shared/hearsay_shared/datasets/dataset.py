@@ -1,4 +1,4 @@
-"""What a reader returns."""
+"""The threads, labels and broken records that a reader returns."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -11,7 +11,7 @@ from hearsay_shared.posts import Post
 
 @dataclass
 class Conversation:
-    """All the distinct posts of a thread. Its source can be absent."""
+    """All the distinct posts of one thread, with its labels. The source can be absent."""
 
     thread_id: str
     event: str | None
@@ -19,7 +19,7 @@ class Conversation:
     label: Label | None = None
     dead_letters: list[DeadLetter] = field(default_factory=list)
     stances: dict[str, Stance] = field(default_factory=dict)
-    """By post id, where the data set has them."""
+    """The stances by post id, where the data set has them."""
     split: Split | None = None
     """The thread's part in the data set's own division, if it has one."""
     claim: str | None = None
@@ -34,6 +34,8 @@ class Conversation:
 
 @dataclass
 class Dataset:
+    """The threads of one or more inputs, with the reposts and deletions among them."""
+
     name: str
     conversations: list[Conversation]
     reposts: list[Repost] = field(default_factory=list)
@@ -58,7 +60,7 @@ class Dataset:
 
 
 def find_event(name: str, conversations: Iterable[Conversation]) -> str:
-    """The event that a user means by `name`, or a HearsayError that lists the events."""
+    """Return the event that a user means by `name`, or raise HearsayError with a list of all."""
     events = sorted({each.event for each in conversations if each.event})
     for event in events:
         if event.casefold() == name.strip().casefold():

@@ -1,4 +1,4 @@
-"""Gather the posts of any number of files into threads."""
+"""The grouping of the posts from any number of files into threads."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -17,8 +17,8 @@ from hearsay_shared.changes import (
     supersedes,
 )
 from hearsay_shared.datasets.dataset import Conversation, Dataset
-from hearsay_shared.datasets.lines import name_of, read_lines
 from hearsay_shared.datasets.post_file import PostFile, read_post_file
+from hearsay_shared.datasets.streams import name_of, read_lines
 from hearsay_shared.errors import DeadLetter, HearsayError
 from hearsay_shared.formats.table.columns import Purpose
 from hearsay_shared.formats.table.date_order import DateOrder
@@ -31,13 +31,10 @@ T = TypeVar("T")
 def read_post_files(
     paths: Sequence[Path], on_record: Callable[[], None], dates: DateOrder | None, purpose: Purpose
 ) -> Dataset:
-    """Each post comes once, in its latest version, unless one of the files deletes it.
-
-    The threads keep the order of the files.
-    """
+    """Read the threads in the files' order, with the latest version of each undeleted post."""
     names = [name_of(path) for path in paths]
     if purpose is Purpose.SCORE and max(Counter(names).values()) > 1:
-        names = [storable_name(str(path)) for path in paths]  # They name the texts with no id.
+        names = [storable_name(str(path)) for path in paths]  # Texts with no id get the name.
     files = [
         read_post_file(read_lines(path), name, on_record, dates, purpose)
         for path, name in zip(paths, names, strict=True)
@@ -82,7 +79,7 @@ def read_post_files(
 def _latest_versions(
     files: Sequence[PostFile], refused: list[DeadLetter]
 ) -> tuple[list[Post], dict[str, str]]:
-    """The posts, and the name of each one's first file."""
+    """Return each post's latest version, and the name of the first file that held it."""
     posts: dict[str, Post] = {}
     first: dict[str, PostFile] = {}
     for file in files:
@@ -107,7 +104,7 @@ def _latest_versions(
 
 
 def _survivors(posts: Iterable[Post], dataset: Dataset) -> list[Post]:
-    """The posts that no deletion names. Deleting one version deletes them all."""
+    """Return the posts that no deletion names. Deleting one version deletes them all."""
     ids = {each.post_id for each in dataset.deletions if each.post_id}
     authors = {each.author for each in dataset.deletions if each.author}
     survivors = []

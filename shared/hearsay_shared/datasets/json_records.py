@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 
-from hearsay_shared.datasets.lines import as_bytes
+from hearsay_shared.datasets.streams import NOT_UTF8, as_bytes
 from hearsay_shared.errors import BadRecordError, DeadLetter, HearsayError
 from hearsay_shared.formats.fields import JsonObject, parse_json
 from hearsay_shared.resources.limits import MAX_VALUES, check_nesting, has_too_many_values
@@ -13,11 +13,11 @@ from hearsay_shared.resources.limits import MAX_VALUES, check_nesting, has_too_m
 Located = tuple[str, JsonObject]
 
 MAX_INDENTED_LENGTH = 200_000_000
-_SPACE = re.compile(r"\s*")
+_NOT_SPACE = re.compile(r"\S")
 
 
 def is_indented(head: Iterable[str]) -> bool:
-    """Whether the file's first value goes on past its first line."""
+    """Say whether the file's first value goes on past its first line."""
     first, second, *_ = [*filter(str.strip, head), "", ""]
     first = "".join(first.split())
     return first in ("{", "[", "[{") or (
@@ -37,7 +37,7 @@ def read_json_lines(lines: Iterable[str], name: str) -> Iterator[Located | DeadL
 
 
 def read_indented(lines: Iterable[str], name: str) -> Iterator[Located | DeadLetter]:
-    """Nothing marks where a broken value ends here, so one raises HearsayError."""
+    """Yield the objects. A broken one raises HearsayError, since nothing marks where it ends."""
     buffer = io.StringIO()
     for each in lines:
         if buffer.write(each) and buffer.tell() > MAX_INDENTED_LENGTH:
@@ -45,13 +45,13 @@ def read_indented(lines: Iterable[str], name: str) -> Iterator[Located | DeadLet
                 f"{name} is indented JSON of more than {MAX_INDENTED_LENGTH:,} characters; "
                 "write one record on each line"
             )
-    text, end, line = buffer.getvalue(), 0, 1
-    if re.search("[\udc80-\udcff]", text):
+    text = buffer.getvalue()
+    if NOT_UTF8.search(text):
         raise HearsayError(f"{name} is not UTF-8")
     _check_size(text, name)
-    previous = 0
-    while (space := _SPACE.match(text, end)) and (start := space.end()) < len(text):
-        line, previous = line + text.count("\n", previous, start), start
+    start, end, line = 0, 0, 1
+    while found := _NOT_SPACE.search(text, end):
+        line, start = line + text.count("\n", start, found.start()), found.start()
         try:
             value, end = json.JSONDecoder().raw_decode(text, start)
             check_nesting([value])

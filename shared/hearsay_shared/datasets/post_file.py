@@ -1,4 +1,4 @@
-"""One file of posts. Its content, and not its name, says which format it is in."""
+"""The reader of one file of posts. The content tells the format, whatever the file's name."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
@@ -15,33 +15,34 @@ from hearsay_shared.datasets.json_records import (
 )
 from hearsay_shared.errors import BadRecordError, DeadLetter, HearsayError
 from hearsay_shared.formats import bluesky
-from hearsay_shared.formats.fields import JsonObject, Parsed, read_or_refuse
+from hearsay_shared.formats.fields import JsonObject, Parsed
 from hearsay_shared.formats.table.columns import Purpose
 from hearsay_shared.formats.table.date_order import DateOrder
-from hearsay_shared.formats.table.rows import PlainReader, Row, row_of
-from hearsay_shared.formats.table.texts import TextLabels, complete
+from hearsay_shared.formats.table.rows import Row, RowReader, row_of
+from hearsay_shared.formats.table.texts import TrainingColumns, complete
 from hearsay_shared.formats.x import v1, v2
 from hearsay_shared.labels import Label, Split, Stance
 from hearsay_shared.resources import limits
 from hearsay_shared.resources.memory import MemoryGuard
 from hearsay_shared.resources.spool import Spool
 
-_LINES_TO_TELL = 100
-_SIZE_TO_TELL = 70_000_000
+_HEAD_LINES = 100
+_HEAD_CHARACTERS = 70_000_000
 _NO_FIELD = "the post has no id, text or created_at"
 
 
 @dataclass
 class PostFile:
+    """The contents of one file. Its labels are keyed by the id of the row that gave them."""
+
     name: str
     changes: list[tuple[str, Change]] = field(default_factory=list)
-    """Each with its location."""
+    """Pairs of a location in the file and the change found there."""
     refused: list[DeadLetter] = field(default_factory=list)
     labels: dict[str, Label] = field(default_factory=dict)
     events: dict[str, str] = field(default_factory=dict)
     stances: dict[str, Stance] = field(default_factory=dict)
     splits: dict[str, Split] = field(default_factory=dict)
-    """All four are by the id of the row that gave them."""
     own_ids: set[str] = field(default_factory=set)
 
     def add(self, location: str, found: Iterable[Parsed]) -> None:
@@ -52,11 +53,10 @@ class PostFile:
                 self.changes.append((location, each))
         if len(self.refused) > limits.MAX_BROKEN_RECORDS:
             many = f"{self.name} has more than {limits.MAX_BROKEN_RECORDS:,} broken records"
-            raise HearsayError(self.first_fault(many))
+            raise HearsayError(self.with_first_fault(many))
 
-    def first_fault(self, lead: str) -> str:
-        first = self.refused[:1]
-        return "".join(f"{lead}. In {each.location}: {each.reason}" for each in first)
+    def with_first_fault(self, lead: str) -> str:
+        return f"{lead}. In {self.refused[0].location}: {self.refused[0].reason}"
 
 
 def read_post_file(
@@ -66,9 +66,8 @@ def read_post_file(
     dates: DateOrder | None,
     purpose: Purpose = Purpose.REPLAY,
 ) -> PostFile:
-    """Raise HearsayError if the file is unreadable or ambiguous, or has nothing to replay."""
-    file, counts = PostFile(name), False
-    memory = MemoryGuard()  # Plain rows wait on disk, and take their memory only at the end.
+    """Read the lines. Raise HearsayError if they are unreadable, ambiguous or without posts."""
+    file, has_counts = PostFile(name), False
     with closing(Spool[Row](lambda row: len(row.content))) as rows:
         for entry in _entries(lines, name, purpose):
             on_record()
@@ -78,27 +77,30 @@ def read_post_file(
                 rows.append(complete(entry, purpose))
             else:
                 location, record = entry
-                counts |= v2.holds_counts(record)
+                has_counts |= v2.holds_counts(record)
                 if (found := _read_platform(record, location)) is not None:
                     file.add(location, found)
                 elif (row := row_of(record, location)).cells:
                     rows.append(complete(row, purpose))
                 else:
-                    file.add(location, [DeadLetter("reader", location, _NO_FIELD, row.content)])
-        _read_plain(rows, dates, file, purpose, memory)
+                    file.add(location, [row.dead_letter(_NO_FIELD)])
+        _read_plain(rows, dates, file, purpose)
     if not file.changes:
-        cause = ": it has only counts of tweets" if counts else ""
-        raise HearsayError(f"{name} holds no posts{file.first_fault(' that can be read') or cause}")
+        if file.refused:
+            raise HearsayError(file.with_first_fault(f"{name} holds no posts that can be read"))
+        cause = ": it has only counts of tweets" if has_counts else ""
+        raise HearsayError(f"{name} holds no posts{cause}")
     return file
 
 
 def _entries(
     lines: Iterator[str], name: str, purpose: Purpose
 ) -> Iterable[Located | Row | DeadLetter]:
+    """Tell CSV from JSON by the first lines, and split the file into its records."""
     head, size = [], 0
-    for line in islice(lines, _LINES_TO_TELL):
+    for line in islice(lines, _HEAD_LINES):
         head.append(line)
-        if (size := size + len(line)) > _SIZE_TO_TELL:
+        if (size := size + len(line)) > _HEAD_CHARACTERS:
             break
     header = find_header(head)
     starts = {line.lstrip()[:1] for line in head}
@@ -126,33 +128,27 @@ def _entries(
 
 
 def _read_platform(record: JsonObject, location: str) -> list[Parsed] | None:
-    """None if it is in no platform's format."""
+    """Parse a record of X or Bluesky, or return None if it is in no platform's format."""
     if bluesky.is_jetstream(record):
         return bluesky.read_event(record, location)
     if v1.is_v1(record):
-        tweets, read = v1.tweets_in(record), v1.read_tweet
-        return [found for each in tweets for found in read_or_refuse(read, each, location)]
+        return v1.read_v1(record, location)
     return v2.read_v2(record, location) if v2.is_v2(record) else None
 
 
 def _read_plain(
-    rows: Iterable[Row],
-    dates: DateOrder | None,
-    file: PostFile,
-    purpose: Purpose,
-    memory: MemoryGuard,
+    rows: Iterable[Row], dates: DateOrder | None, file: PostFile, purpose: Purpose
 ) -> None:
-    reader, more = PlainReader(rows, dates), TextLabels(rows if purpose is Purpose.LEARN else ())
+    reader = RowReader(rows, dates)
+    training = TrainingColumns(rows if purpose is Purpose.LEARN else ())
+    memory = MemoryGuard()  # The rows waited on disk, so `on_record` saw none of their memory.
     for row in rows:
         memory.check()
         try:
-            label, changes = more.label(row, reader.label(row)), list(reader.read(row))
-            stance, split = more.stance(row), more.split(row)
+            label, changes = training.label(row, reader.label(row)), list(reader.read(row))
+            stance, split = training.stance(row), training.split(row)
         except BadRecordError as error:
-            letter = DeadLetter(
-                "reader", row.location, str(error), row.content, row.id(), row.header
-            )
-            file.add(row.location, [letter])
+            file.add(row.location, [row.dead_letter(str(error))])
             continue
         file.add(row.location, changes)
         file.own_ids.add(post_id := changes[0].id)

@@ -1,4 +1,4 @@
-"""Read any input: PHEME and RumourEval, whole or in part, and files of posts."""
+"""The reader of any input: PHEME and RumourEval, whole or in part, and files of posts."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -9,14 +9,13 @@ from hearsay_shared.datasets import pheme, rumoureval
 from hearsay_shared.datasets.dataset import Conversation, Dataset
 from hearsay_shared.datasets.file_tree import Parts, is_file_tree, read_files
 from hearsay_shared.datasets.grouping import read_post_files
-from hearsay_shared.datasets.lines import STANDARD_INPUT
-from hearsay_shared.datasets.thread_folder import ThreadFolder, distinct, folder_of, parse_file
-from hearsay_shared.datasets.unpacking import reading
+from hearsay_shared.datasets.streams import STANDARD_INPUT, reading
+from hearsay_shared.datasets.thread_folder import ThreadFolder, folder_of, parse_file
 from hearsay_shared.errors import BadRecordError, HearsayError
 from hearsay_shared.formats.table.columns import Purpose
 from hearsay_shared.formats.table.date_order import DateOrder
 from hearsay_shared.labels import Label
-from hearsay_shared.posts import Post, storable_name
+from hearsay_shared.posts import Post, distinct, storable_name
 from hearsay_shared.resources import limits
 from hearsay_shared.resources.memory import MemoryGuard
 
@@ -27,10 +26,10 @@ def read_dataset(
     dates: DateOrder | None = None,
     on_source: Callable[[Post], None] = lambda _: None,
 ) -> Dataset:
-    """Read every thread under the paths. One that occurs twice is merged.
+    """Read every thread under the paths. A thread that occurs twice is merged.
 
     A broken post becomes a dead letter. A path that is absent, damaged, ambiguous or without
-    posts raises HearsayError. `on_source` hears of each thread folder's source as it is read.
+    posts raises HearsayError. `on_source` is called with each thread folder's source.
     """
     return combine(read_datasets(paths, on_record, dates, on_source))
 
@@ -42,15 +41,16 @@ def read_datasets(
     on_source: Callable[[Post], None] = lambda _: None,
     purpose: Purpose = Purpose.REPLAY,
 ) -> list[Dataset]:
-    """Like `read_dataset`, but keep PHEME, RumourEval and the files of posts apart."""
+    """Read as `read_dataset` does, but keep PHEME, RumourEval and the files of posts apart."""
     require_paths(paths)
-    on_record = _limited(on_record)
-    files = [path for path in paths if path == STANDARD_INPUT or not is_file_tree(path)]
-    of_files = [read_post_files(files, on_record, dates, purpose)] if files else []
+    on_record = _with_limits(on_record)
+    trees = [path for path in paths if path != STANDARD_INPUT and is_file_tree(path)]
+    files = list(filterfalse(set(trees).__contains__, paths))
+    from_files = [read_post_files(files, on_record, dates, purpose)] if files else []
     found: defaultdict[str, list[Conversation]] = defaultdict(list)
-    keys = rumoureval.Keys()
-    for path in filterfalse(set(files).__contains__, paths):
-        for folder in _read_path(path, keys, on_record, on_source):
+    keys = rumoureval.AnswerKeys()
+    for path in trees:
+        for folder in _read_thread_folders(path, keys, on_record, on_source):
             if event := rumoureval.event_of(folder.path):
                 found[rumoureval.NAME].append(folder.conversation(event, Label(is_rumor=True)))
             else:
@@ -58,7 +58,7 @@ def read_datasets(
                 found[pheme.NAME].append(folder.conversation(pheme.event_of(folder.path), label))
     for conversation in found.get(rumoureval.NAME, ()):
         keys.label(conversation)
-    return [Dataset(name, _merge_repeats(found[name])) for name in sorted(found)] + of_files
+    return [Dataset(name, _merge_repeats(found[name])) for name in sorted(found)] + from_files
 
 
 def combine(datasets: Sequence[Dataset]) -> Dataset:
@@ -83,7 +83,7 @@ def require_paths(paths: Sequence[Path]) -> None:
                 raise HearsayError(f"{path} does not exist") from None
 
 
-def _limited(on_record: Callable[[], None]) -> Callable[[], None]:
+def _with_limits(on_record: Callable[[], None]) -> Callable[[], None]:
     numbers, memory = count(1), MemoryGuard()
 
     def counted() -> None:
@@ -95,9 +95,9 @@ def _limited(on_record: Callable[[], None]) -> Callable[[], None]:
     return counted
 
 
-def _read_path(
+def _read_thread_folders(
     path: Path,
-    keys: rumoureval.Keys,
+    keys: rumoureval.AnswerKeys,
     on_file: Callable[[], None],
     on_source: Callable[[Post], None],
 ) -> list[ThreadFolder]:

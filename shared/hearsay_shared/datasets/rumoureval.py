@@ -6,13 +6,13 @@ reddit-{training,dev,test}-data/<thread>
 """
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import msgspec
 
 from hearsay_shared.datasets.dataset import Conversation
 from hearsay_shared.datasets.file_tree import Parts
 from hearsay_shared.errors import BadRecordError
+from hearsay_shared.formats.fields import JsonObject
 from hearsay_shared.labels import Label, Split, Stance, Veracity
 
 NAME = "rumoureval"
@@ -32,20 +32,20 @@ class _Key(msgspec.Struct):
 
 
 def event_of(folder: Parts) -> str | None:
-    """None if the folder is not in RumourEval's layout. Reddit counts as one event."""
+    """Return the event, or None outside RumourEval's layout. Reddit counts as one event."""
     if len(folder) > 2 and folder[-3] in _TWITTER_FOLDERS:
         return folder[-2]
     return REDDIT if len(folder) > 1 and folder[-2] in _REDDIT_FOLDERS else None
 
 
 @dataclass
-class Keys:
+class AnswerKeys:
     """The labels of all the key files read so far."""
 
     stances: dict[str, Stance] = field(default_factory=dict)
     threads: dict[str, tuple[Veracity, Split]] = field(default_factory=dict)
 
-    def read(self, file_name: str, record: dict[str, Any]) -> None:
+    def read(self, file_name: str, record: JsonObject) -> None:
         try:
             key = msgspec.convert(record, _Key)
         except (msgspec.ValidationError, UnicodeError) as error:

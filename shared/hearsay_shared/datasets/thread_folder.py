@@ -8,9 +8,7 @@
 `structure.json` omits posts, so each post's own parent id is used instead.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -18,11 +16,11 @@ from hearsay_shared.datasets import pheme
 from hearsay_shared.datasets.dataset import Conversation
 from hearsay_shared.datasets.file_tree import MAX_FILE_BYTES, Parts
 from hearsay_shared.errors import BadRecordError, DeadLetter
-from hearsay_shared.formats.fields import parse_object
+from hearsay_shared.formats.fields import JsonObject, parse_object
 from hearsay_shared.formats.reddit import is_reddit, parse_reddit
 from hearsay_shared.formats.x.v1 import parse_tweet
 from hearsay_shared.labels import Label
-from hearsay_shared.posts import Post, posting_order, storable_name
+from hearsay_shared.posts import Post, distinct, posting_order, storable_name
 
 _SOURCE_FOLDERS = ("source-tweets", "source-tweet")
 _POST_FOLDERS = (*_SOURCE_FOLDERS, "reactions", "replies")
@@ -30,7 +28,7 @@ _ANNOTATION = "annotation.json"
 
 
 def folder_of(file: Parts) -> Parts | None:
-    """The thread's folder that a file belongs to, if it is one that we read."""
+    """Return the thread's folder that a file belongs to, or None for a file that is not read."""
     if not file or file[-1].startswith(".") or not file[-1].lower().endswith(".json"):
         return None
     if file[-1] == _ANNOTATION:
@@ -51,7 +49,7 @@ class ThreadFolder:
     dead_letters: list[DeadLetter] = field(default_factory=list)
 
     def read(self, file: Parts, content: bytes) -> Post | None:
-        """Give the file's post, if it is a source."""
+        """Take in one file, and return its post if that is a source."""
         kind, name = file[len(self.path)], file[-1][: -len(".json")]
         self.has_posts |= kind != _ANNOTATION
         if kind in _SOURCE_FOLDERS:
@@ -94,15 +92,7 @@ class ThreadFolder:
         )
 
 
-def parse_file(content: bytes) -> dict[str, Any]:
+def parse_file(content: bytes) -> JsonObject:
     if len(content) > MAX_FILE_BYTES:
         raise BadRecordError(f"the file is larger than {MAX_FILE_BYTES:,} bytes")
     return parse_object(content)
-
-
-def distinct(posts: Iterable[Post]) -> list[Post]:
-    """The first copy of each post, in posting order."""
-    first: dict[str, Post] = {}
-    for post in posts:
-        first.setdefault(post.id, post)
-    return sorted(first.values(), key=posting_order)

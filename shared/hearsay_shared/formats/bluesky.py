@@ -36,7 +36,7 @@ def is_jetstream(record: JsonObject) -> bool:
 
 
 def witnessed_at(event: JsonObject) -> datetime | None:
-    """When Jetstream saw the event, which is what its time cursor counts."""
+    """Return when Jetstream saw the event, which is what its time cursor counts."""
     if (count := count_of(event.get("time_us"))) and count < _LATEST_MICROSECONDS:
         return EARLIEST + timedelta(microseconds=count)
     return iso_time(part(event, "payload").get("time"))
@@ -52,7 +52,7 @@ def read_event(event: JsonObject, location: str) -> list[Parsed]:
 def read_post(
     address: str, record: JsonObject, seen_at: datetime, edited: bool = False
 ) -> Iterator[Post | Repost]:
-    """The post, and then its quote's addition to the original's reach."""
+    """Yield the post and, if it quotes another, a repost of that one."""
     if not (match := _POST_ADDRESS.fullmatch(address)):
         raise BadRecordError("the post has no usable address")
     author_id, key = match.groups()
@@ -77,7 +77,7 @@ def read_post(
 
 
 def read_profile(profile: JsonObject) -> Author:
-    """Bluesky has no count of likes and no location, and its badge is not the model's."""
+    """Read a profile. It has no count of likes, no location, and no badge that the model knows."""
     return Author(
         id=id_of(profile.get("did")),
         handle=text_of(profile.get("handle")),
@@ -129,12 +129,12 @@ def _address(event: JsonObject) -> str | None:
 
 
 def _posted_at(record: JsonObject, seen_at: datetime) -> datetime:
-    """The record's own time is whatever its author's app claimed."""
+    """Return the time that the author's app claimed, but no later than the record was seen."""
     return min(iso_time(record.get("createdAt")) or seen_at, seen_at)
 
 
 def _with_whole_links(record: JsonObject) -> str:
-    """Apps shorten a link to something like "example.org/a...", which would be read as words."""
+    """Return the text with whole links. A short one, "example.org/a...", would read as words."""
     if (text := text_of(record.get("text"))) is None:
         raise BadRecordError("the post has no text")
     spans = []
@@ -147,7 +147,7 @@ def _with_whole_links(record: JsonObject) -> str:
     limit = len(content)
     for start, end, link in sorted(spans, reverse=True):
         shown = content[start:end].decode(errors="replace").rstrip(".…")
-        # Any words can be made a link. Those stay.
+        # Any words can be made a link, and words that are not its address stay.
         if start < end <= limit and "." in shown and shown in link:
             content, limit = content[:start] + link.encode() + content[end:], start
     return content.decode(errors="replace")

@@ -49,7 +49,7 @@ def parse_object(content: bytes | str) -> JsonObject:
 def read_or_refuse(
     read: Callable[[JsonObject], Iterable[Change]], record: JsonObject, location: str
 ) -> list[Parsed]:
-    """What `read` finds before any fault, and then a dead letter for the record."""
+    """Return what `read` finds. If it meets a fault, a dead letter for the record comes last."""
     found: list[Parsed] = []
     try:
         for change in read(record):
@@ -62,20 +62,21 @@ def read_or_refuse(
 
 
 def part(record: JsonObject, *path: str) -> JsonObject:
-    """A nested object, or an empty one."""
+    """Return a nested object, or an empty one."""
     for key in path:
         record = value if isinstance(value := record.get(key), dict) else {}
     return record
 
 
 def items(record: JsonObject, key: str) -> list[JsonObject]:
-    """The objects of a list, or the one object that stands in its place."""
+    """Return the objects of a list, or the one object that stands in its place."""
     values = value if isinstance(value := record.get(key), list) else [value]
     return [each for each in values if isinstance(each, dict)]
 
 
 def unescape(text: str) -> str:
-    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+    """Return storable text in which HTML's entities are replaced."""
+    return storable(_ENTITY.sub(lambda entity: html.unescape(entity[0]), text))
 
 
 def text_of(value: object) -> str | None:
@@ -83,7 +84,7 @@ def text_of(value: object) -> str | None:
 
 
 def id_of(value: object) -> str | None:
-    """None also for a float so large that it has been rounded."""
+    """Return the id as text, or None if it is unusable, as a float that was rounded is."""
     if isinstance(value, float) and value.is_integer() and value < 2**53:
         value = int(value)
     return str(value) or None if type(value) in (str, int) else None
@@ -98,9 +99,14 @@ def count_of(value: object) -> int | None:
 
 
 def iso_time(value: object) -> datetime | None:
+    return time_of(value, datetime.fromisoformat)
+
+
+def time_of(value: object, parse: Callable[[str], datetime]) -> datetime | None:
+    """Return the time if it is plausible, and otherwise None. A time with no zone is UTC."""
     try:
-        time = datetime.fromisoformat(value if isinstance(value, str) else "")
-    except ValueError:
+        time = parse(value if isinstance(value, str) else "")
+    except (ValueError, OverflowError):
         return None
     time = time if time.tzinfo else time.replace(tzinfo=UTC)
     return time if is_plausible(time) else None

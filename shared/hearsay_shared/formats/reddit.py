@@ -1,18 +1,17 @@
 """A Reddit submission or comment as the API gave it, which is how RumourEval stores them."""
 
 from datetime import UTC, datetime
-from typing import Any
 
 from hearsay_shared.errors import BadRecordError
-from hearsay_shared.formats.fields import unescape
-from hearsay_shared.posts import Author, Post, storable
+from hearsay_shared.formats.fields import JsonObject, text_of, unescape
+from hearsay_shared.posts import Author, Post
 
 
-def is_reddit(record: dict[str, Any]) -> bool:
+def is_reddit(record: JsonObject) -> bool:
     return "kind" in record and isinstance(record.get("data"), dict)
 
 
-def parse_reddit(record: dict[str, Any]) -> Post:
+def parse_reddit(record: JsonObject) -> Post:
     """Read a post as the source of its own thread, or raise BadRecordError."""
     match record:
         case {"kind": "more"}:
@@ -35,7 +34,7 @@ def parse_reddit(record: dict[str, Any]) -> Post:
         thread_id=post_id,
         # A parent's id starts with its kind, as in "t1_".
         parent_id=parent.rpartition("_")[2] if isinstance(parent, str) else None,
-        text=storable(unescape(text)),
+        text=unescape(text),
         posted_at=posted_at,
-        author=Author(handle=storable(author) if isinstance(author, str) else None),
+        author=Author(handle=text_of(author)),
     )

@@ -1,8 +1,8 @@
-"""How much of the machine this process has."""
+"""The number of cores that this process may use."""
 
 from joblib import cpu_count
 
 
 def usable_cores() -> int:
-    """Unlike `os.cpu_count`, this heeds `taskset` and a container's limit."""
+    """Count the cores, heeding `taskset` and a container's limit as `os.cpu_count` does not."""
     return int(cpu_count())

@@ -1,4 +1,4 @@
-"""How much input Hearsay takes. The limits on one post are in `posts`."""
+"""The limits on the input that Hearsay takes. The limits on one post are in `posts`."""
 
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ ALWAYS_ALLOWED_BYTES = 200_000_000
 
 
 class UnpackLimit:
-    """Counts what comes out of one file, and raises HearsayError when that is too much."""
+    """A count of what comes out of one file, which raises HearsayError when that is too much."""
 
     def __init__(self, name: str, path: Path | None) -> None:
         self._name, self._used, self._limit = name, 0, MAX_UNPACKED_BYTES
@@ -35,7 +35,7 @@ class UnpackLimit:
 
 
 def has_too_many_values(text: str, marks: str = ",[{") -> bool:
-    """Count the marks that start a value, which takes no memory. Those in strings count too."""
+    """Count the marks that start a value, even inside strings, since parsing takes memory."""
     return len(text) > MAX_VALUES and sum(map(text.count, marks)) > MAX_VALUES
 
 

@@ -16,7 +16,7 @@ _CONTAINER = Path("/sys/fs/cgroup")
 
 
 class MemoryGuard:
-    """Watches how much this process has grown since the guard was made."""
+    """A check on how much this process has grown since the guard was made."""
 
     def __init__(self) -> None:
         self._process = psutil.Process()

@@ -15,8 +15,8 @@ _CHUNK = 2_000
 
 
 class Spool(Generic[T]):
-    """Append, and then read it in order, any number of times. Its file has no name, so no other
-    program can read or change it, and no crash can leave it behind."""
+    """A list on disk, which is filled and then read in order, any number of times. Its file has
+    no name, so no other program can read or change it, and no crash can leave it behind."""
 
     def __init__(self, size_of: Callable[[T], int]) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 (`close` does it)
@@ -25,7 +25,7 @@ class Spool(Generic[T]):
         self._size_of, self._size = size_of, 0
 
     def append(self, item: T) -> None:
-        """Raise HearsayError if the temporary folder is full."""
+        """Add an item. Raise HearsayError if the temporary folder is full."""
         self._last.append(item)
         self._size += self._size_of(item)
         if len(self._last) < _CHUNK and self._size < MAX_BATCH_SIZE:

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from xopen import xopen
 
-from hearsay_shared.datasets import lines
+from hearsay_shared.datasets import streams
 from hearsay_shared.datasets.reader import read_dataset
 from hearsay_shared.errors import HearsayError
 from hearsay_shared.formats.table.date_order import DateOrder
@@ -179,7 +179,7 @@ def test_what_is_ambiguous_or_unreadable_names_its_cause(read, content, cause):
 
 
 def test_a_line_past_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(lines, "MAX_LINE_LENGTH", 1_000)
+    monkeypatch.setattr(streams, "MAX_LINE_LENGTH", 1_000)
     with pytest.raises(HearsayError, match="more than 1,000 characters"):
         read("x" * 1_001)
 

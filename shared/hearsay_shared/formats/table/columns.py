@@ -11,7 +11,7 @@ FOR_LEARNING = ("rumor", "kind", "score", "stance", "split")
 
 
 class Purpose(Enum):
-    """What a file is read for, which decides the columns that it needs."""
+    """The use that a file is read for, which decides the columns that it needs."""
 
     REPLAY = auto()
     SCORE = auto()
@@ -50,7 +50,7 @@ _NAMES = {
 
 
 def bare(name: str) -> str:
-    """Without case, spaces and punctuation."""
+    """Return the name without case, spaces and punctuation."""
     return re.sub(r"[\W_]", "", name).casefold()
 
 
@@ -61,7 +61,7 @@ _COLUMNS = {
 
 @lru_cache(maxsize=64)
 def find_columns(header: tuple[str, ...]) -> dict[str, int]:
-    """The position of each known column."""
+    """Return the position of each known column."""
     positions = {bare(name): position for position, name in reversed(list(enumerate(header)))}
     found: dict[str, int] = {}
     for name, column in _COLUMNS.items():

@@ -24,9 +24,9 @@ _DEFAULTS = [datetime(2000, 1, 1), datetime(2004, 3, 3)]  # noqa: DTZ001 (they s
 
 
 def find_order(values: Iterable[tuple[str, str]], given: DateOrder | None) -> DateOrder:
-    """Whether a file's dates, each with its location, start with the day or with the month.
+    """Say whether a file's dates start with the day or the month. `values` has their locations.
 
-    One like 25/03/2024 settles it for all. Raise HearsayError if none does, or if they disagree.
+    A date like 25/03/2024 settles it. Raise HearsayError if none does, or if they disagree.
     """
     shown: dict[DateOrder | None, str] = {}
     for location, value in values:
@@ -55,7 +55,7 @@ def find_order(values: Iterable[tuple[str, str]], given: DateOrder | None) -> Da
 
 
 def parse_time(value: str, order: DateOrder) -> datetime | None:
-    """None unless it gives a whole, plausible date."""
+    """Return the time, or None unless the text gives a whole, plausible date."""
     try:
         if _NUMBER.fullmatch(value) and not (value.isdecimal() and len(value) in (8, 14)):
             time = _from_number(float(value.replace(",", ".")))
@@ -67,7 +67,7 @@ def parse_time(value: str, order: DateOrder) -> datetime | None:
 
 
 def _from_number(number: float) -> datetime | None:
-    """A spreadsheet's count of days, or seconds or their thousandths and so on since 1970."""
+    """Read a spreadsheet's count of days, or a Unix time in seconds or any finer unit."""
     if int(number) in _SPREADSHEET_DAYS:
         return _SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86_400))
     while number >= 1e11:

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import NamedTuple, TypeVar
 
 from hearsay_shared.changes import Repost
-from hearsay_shared.errors import BadRecordError, HearsayError
+from hearsay_shared.errors import BadRecordError, DeadLetter, HearsayError
 from hearsay_shared.formats.fields import JsonObject, part
 from hearsay_shared.formats.table.columns import REQUIRED, bare, find_columns
 from hearsay_shared.formats.table.date_order import DateOrder
@@ -29,7 +29,7 @@ _VERACITIES = {each.value: each for each in Veracity}
 _KEPT_AS_TEXT = re.compile(r"""'(\d+)|="(\d+)"|(\d{1,15})\.0+""")
 _ROUNDED = re.compile(r"\d(?:[.,]\d+[eE]\+?|[eE]\+)\d+|\d{16,}\.0+")
 _LONG = re.compile(r"\d{17,}")
-_FEWEST_TO_TELL = 3
+_ENOUGH_ROUNDED_IDS = 3
 _GROUPED = re.compile(r"\d{1,3}(?:[ ,.'\u00a0\u202f\u2019]\d{3})+")
 _CELL_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 _EXPONENT = re.compile(r"\d(?:[.,]\d+)?[eE]\+?\d\d?")
@@ -37,15 +37,17 @@ _COUNT = re.compile(r"(\d{1,18}(?:[.,]\d{1,9})?) ?([km]?)", re.IGNORECASE)
 
 
 class Row(NamedTuple):
+    """One record of the plain format, with its cells still as text."""
+
     location: str
     content: bytes
     cells: dict[str, str]
-    """By column, for those that the row has."""
+    """The text in each known column that the row has."""
     header: str | None = None
-    """A CSV file's, as it was written."""
+    """The header of a CSV file, as it was written."""
 
     def get(self, column: str) -> str | None:
-        """An optional value, or None if it is blank or says so."""
+        """Return an optional value, or None if it is blank or a word such as "null"."""
         value = self.cells.get(column, "").strip()
         return None if value.casefold() in _NOTHING else storable(value)
 
@@ -54,9 +56,12 @@ class Row(NamedTuple):
         match = _KEPT_AS_TEXT.fullmatch(value or "")
         return match[match.lastindex or 0] if match else value
 
+    def dead_letter(self, reason: str) -> DeadLetter:
+        return DeadLetter("reader", self.location, reason, self.content, self.id(), self.header)
+
 
 def row_of(record: JsonObject, location: str) -> Row:
-    """A JSON object as a row. The author's fields can be nested under `author`."""
+    """Return a JSON object as a row. The author's fields can be nested under `author`."""
     fields = {key: value for key, value in record.items() if not isinstance(value, dict | list)}
     fields |= {f"author_{key}": value for key, value in part(record, "author").items()}
     values = list(fields.values())
@@ -68,8 +73,8 @@ def row_of(record: JsonObject, location: str) -> Row:
     return Row(location, json.dumps(record).encode(), cells)
 
 
-class PlainReader:
-    """Reads the rows of one file. What only all of them can tell raises HearsayError at once."""
+class RowReader:
+    """The parser of one file's rows. Making one raises HearsayError if the file is ambiguous."""
 
     def __init__(self, rows: Iterable[Row], dates: DateOrder | None) -> None:
         _refuse_rounded_ids(rows)
@@ -80,7 +85,7 @@ class PlainReader:
         self._no_post = {"0", "-1"}.difference(row.id() for row in rows)
 
     def read(self, row: Row) -> Iterator[Post | Repost]:
-        """Raise BadRecordError if the row is broken."""
+        """Yield the row's post, its repost or both, or raise BadRecordError."""
         post_id, posted_at = row.id(), self._time(row, "created_at")
         thread_id, parent_id, reposted, quoted = (
             None if (value := row.id(column)) in (post_id, *self._no_post) else value
@@ -174,7 +179,7 @@ def unreadable(column: str, value: str, expected: str) -> BadRecordError:
 
 
 def _label_meanings(rows: Iterable[Row]) -> dict[str, Label]:
-    """A label of "true" means a rumor in one tradition, and a confirmed one in another."""
+    """Return what each label means. "true" is a rumor in some data, a confirmed one in others."""
     used: dict[str, Row] = {}
     for each in rows:
         word = bare(each.get("label") or "")
@@ -203,10 +208,10 @@ def _refuse_rounded_ids(rows: Iterable[Row]) -> None:
             if column in long and _LONG.fullmatch(value):
                 if value[15:].strip("0"):
                     del long[column]
-                elif len(long[column]) < _FEWEST_TO_TELL:
+                elif len(long[column]) < _ENOUGH_ROUNDED_IDS:
                     long[column].setdefault(value, row)
     for column, found in long.items():
-        if len(found) >= _FEWEST_TO_TELL:
+        if len(found) >= _ENOUGH_ROUNDED_IDS:
             value, row = next(iter(found.items()))
             raise HearsayError(
                 f"every long {column}, such as {value} in {row.location}, was rounded to 15 "

@@ -41,15 +41,15 @@ def complete(row: Row, purpose: Purpose) -> Row:
     return row._replace(cells=cells)
 
 
-class TextLabels:
-    """Reads the kinds, stances and splits of one file's rows.
+class TrainingColumns:
+    """The parser of the kinds, stances and splits in one file's rows.
 
-    A column in which no row has one of our values means something else, and is ignored.
+    A column in which no row has a known value means something else, and is ignored.
     """
 
     def __init__(self, rows: Iterable[Row]) -> None:
         meanings: dict[str, Container[str]] = {"kind": _KINDS, "stance": _STANCES, "split": _SPLITS}
-        self._ours = {
+        self._used = {
             column
             for row in rows
             for column, known in meanings.items()
@@ -57,8 +57,8 @@ class TextLabels:
         }
 
     def label(self, row: Row, label: Label | None) -> Label | None:
-        """Add the row's kind and score to its label. Without one, they say if it is a rumor."""
-        if "kind" not in self._ours or not (kind := choice(row, "kind", _KINDS, ", ".join(Kind))):
+        """Add the row's kind and score to its label. With no label, they decide `is_rumor`."""
+        if "kind" not in self._used or not (kind := choice(row, "kind", _KINDS, ", ".join(Kind))):
             return label
         score = row.get("score") or ""
         if (chance := _SCORES.get(score.removesuffix(".0"))) is None and score:
@@ -67,9 +67,8 @@ class TextLabels:
         return replace(label, kind=kind, chance=chance)
 
     def stance(self, row: Row) -> Stance | None:
-        return (
-            choice(row, "stance", _STANCES, ", ".join(Stance)) if "stance" in self._ours else None
-        )
+        expected = ", ".join(Stance)
+        return choice(row, "stance", _STANCES, expected) if "stance" in self._used else None
 
     def split(self, row: Row) -> Split | None:
-        return choice(row, "split", _SPLITS, ", ".join(Split)) if "split" in self._ours else None
+        return choice(row, "split", _SPLITS, ", ".join(Split)) if "split" in self._used else None

@@ -1,4 +1,4 @@
-"""What holds for a tweet in either version of X's API."""
+"""The rules for a tweet's link, time, badge and edits, in either version of X's API."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -18,14 +18,14 @@ def link_to(tweet_id: str) -> str | None:
 
 
 def time_in_id(tweet_id: str) -> datetime | None:
-    """Since 2010, the upper bits of an id count milliseconds."""
+    """Return the time that an id holds. Since 2010, its upper bits count milliseconds."""
     if not re.fullmatch("[0-9]{16,19}", tweet_id):
         return None
     return (_ID_EPOCH + timedelta(milliseconds=int(tweet_id) >> 22)).replace(microsecond=0)
 
 
 def earned_badge(user: JsonObject, posted_at: datetime) -> bool | None:
-    """The model learned from badges that X awarded. One that anyone can buy counts as unknown."""
+    """Say whether X awarded a badge, as the model learned it. One for sale counts as unknown."""
     if user.get("verified_type") in ("business", "government"):
         return True
     verified = user.get("verified")
@@ -33,7 +33,7 @@ def earned_badge(user: JsonObject, posted_at: datetime) -> bool | None:
 
 
 def as_edit(post: Post, history: object) -> Post:
-    """Each edit gets an id and a time of its own. Give it those of the first version."""
+    """Return the post with its first version's id and time, since X gives each edit its own."""
     ids = list(filter(None, map(id_of, history))) if isinstance(history, list) else []
     if post.id not in ids or len(ids) == 1:
         return post

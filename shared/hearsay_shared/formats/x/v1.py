@@ -1,7 +1,7 @@
 """A tweet as the Twitter API v1.1 gave it, which is how PHEME stores them."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from email.utils import parsedate_to_datetime
 
 from msgspec.structs import replace
@@ -10,15 +10,18 @@ from hearsay_shared.changes import Change, Deletion, Repost
 from hearsay_shared.errors import BadRecordError
 from hearsay_shared.formats.fields import (
     JsonObject,
+    Parsed,
     count_of,
     id_of,
     items,
     part,
+    read_or_refuse,
     text_of,
+    time_of,
     unescape,
 )
 from hearsay_shared.formats.x.tweets import as_edit, earned_badge, link_to
-from hearsay_shared.posts import Author, Post, is_plausible, storable
+from hearsay_shared.posts import Author, Post
 
 _NOTICES = ("delete", "limit", "scrub_geo", "status_withheld", "user_withheld", "warning")
 
@@ -31,13 +34,14 @@ def is_v1(record: JsonObject) -> bool:
     )
 
 
-def tweets_in(record: JsonObject) -> list[JsonObject]:
-    """Those of a search page, or else the record itself."""
-    return items(record, "statuses") if "statuses" in record else [record]
+def read_v1(record: JsonObject, location: str) -> list[Parsed]:
+    """Read a tweet or a search page. A broken tweet becomes a dead letter."""
+    tweets = items(record, "statuses") if "statuses" in record else [record]
+    return [found for each in tweets for found in read_or_refuse(read_tweet, each, location)]
 
 
 def read_tweet(tweet: JsonObject) -> Iterator[Change]:
-    """What a tweet or a stream's notice says, with the tweets inside it."""
+    """Yield what a tweet or a stream's notice says, with the tweets inside it."""
     if len(tweet) == 1 and next(iter(tweet)) in _NOTICES:
         if deleted := _id(part(tweet, "delete", "status"), "id"):
             yield Deletion(post_id=deleted)
@@ -74,7 +78,7 @@ def parse_tweet(tweet: JsonObject) -> Post:
         id=post_id,
         thread_id=post_id,
         parent_id=_id(tweet, "in_reply_to_status_id"),
-        text=storable(unescape(text)),
+        text=unescape(text),
         posted_at=posted_at,
         author=_author(part(tweet, "user"), posted_at),
         url=link_to(post_id),
@@ -96,17 +100,10 @@ def _author(user: JsonObject, posted_at: datetime) -> Author:
 
 
 def _id(record: JsonObject, field: str) -> str | None:
-    """Prefer the text form: tools that read numbers as floats round the other."""
+    """Return an id, preferring its text form, since tools that read numbers as floats round it."""
     return id_of(record.get(f"{field}_str") or record.get(field))
 
 
 def _time(value: object) -> datetime | None:
-    if not isinstance(value, str):
-        return None
-    try:
-        # Unlike strptime, this reads "Wed Jan 07 11:06:08 +0000 2015" under any locale.
-        time = parsedate_to_datetime(value)
-    except (ValueError, OverflowError):
-        return None
-    time = time if time.tzinfo else time.replace(tzinfo=UTC)
-    return time if is_plausible(time) else None
+    # Unlike strptime, this reads "Wed Jan 07 11:06:08 +0000 2015" under any locale.
+    return time_of(value, parsedate_to_datetime)

@@ -19,7 +19,7 @@ from hearsay_shared.formats.fields import (
     unescape,
 )
 from hearsay_shared.formats.x.tweets import as_edit, earned_badge, link_to, time_in_id
-from hearsay_shared.posts import Author, Post, storable
+from hearsay_shared.posts import Author, Post
 
 # X is renaming "tweet" to "post". Saved files keep the old names, so both are read.
 _RENAMED = ("referenced_{}s", "edit_history_{}_ids", "note_{}")
@@ -48,7 +48,7 @@ def references_of(tweet: JsonObject) -> dict[str, JsonObject]:
 
 
 def tweets_in(record: JsonObject) -> list[JsonObject]:
-    """The record's own tweets, and then the whole ones that it includes."""
+    """Return the record's own tweets, and then the whole ones that it includes."""
     if "text" in record or "action" in record:
         return [record]
     # Other endpoints put counts or users there.
@@ -63,7 +63,7 @@ def users_in(record: JsonObject) -> dict[str | None, JsonObject]:
 
 
 def read_v2(record: JsonObject, location: str) -> list[Parsed]:
-    """A broken tweet becomes a dead letter, and the rest of its page is read."""
+    """Read every tweet of the record. A broken one becomes a dead letter."""
     read = partial(_read_tweet, users=users_in(record))
     return [found for each in tweets_in(record) for found in read_or_refuse(read, each, location)]
 
@@ -118,7 +118,7 @@ def _post(
         id=tweet_id,
         thread_id=thread_id,
         parent_id=parent,
-        text=storable(unescape(text)),
+        text=unescape(text),
         posted_at=posted_at,
         author=author,
         url=link_to(tweet_id) if thread_id == tweet_id else None,

@@ -1,20 +1,23 @@
-"""The lines of a file of posts, which can be compressed, a pipe, or standard input."""
+"""The bytes or lines of one input, which can be compressed, a pipe, or standard input."""
 
 import io
 import json
+import re
 import sys
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-from hearsay_shared.datasets.unpacking import reading, unpacked
+from xopen import xopen
+
 from hearsay_shared.errors import HearsayError
 from hearsay_shared.posts import storable_name
 from hearsay_shared.resources.limits import UnpackLimit
 
 STANDARD_INPUT = Path("-")
 MAX_LINE_LENGTH = 64_000_000
+NOT_UTF8 = re.compile("[\udc80-\udcff]")
 
 _LEAST_LINE = 100
 """A shorter line counts as this long, so that a flood of empty lines is soon refused too."""
@@ -27,6 +30,27 @@ _NOT_TEXT = {
 
 def name_of(path: Path) -> str:
     return "stdin" if path == STANDARD_INPUT else storable_name(path.name)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Raise HearsayError if the block cannot read the path, or a file under it."""
+    try:
+        yield
+    except OSError as error:
+        raise HearsayError(f"cannot read {error.filename or path}: {error.strerror}") from error
+
+
+@contextmanager
+def unpacked(file: IO[bytes], name: str) -> Iterator[Any]:
+    """Decompress the file if it is compressed, and report any failure in the block as damage."""
+    try:
+        with xopen(file, "rb", threads=0) as content:
+            yield content
+    except (HearsayError, MemoryError):
+        raise
+    except Exception as error:  # Each decompressor that xopen can pick has its own error type.
+        raise HearsayError(f"{name} is cut off or damaged; download it again") from error
 
 
 def read_lines(path: Path) -> Iterator[str]:
