@@ -1,4 +1,4 @@
-"""Judge the grouping of rumors into claims against PHEME's `category` labels.
+"""A benchmark of the grouping of rumors into claims, against PHEME's `category` labels.
 
     python benchmarks/claims.py PATH
 
@@ -19,12 +19,12 @@ from hearsay_shared.datasets.reader import read_dataset
 from hearsay_shared.posts import posting_order
 
 Rumors = list[tuple[Wording, str]]
-"""Each with its category."""
+"""Rumors' sources, each with its category."""
 
 GROUP_PRECISION = 0.7
-"""Pooled, and with a margin over the 0.65 that a new event should get."""
+"""The pooled precision to reach, with a margin over the 0.65 that a new event should get."""
 STRICT_PRECISION = 0.9
-"""In each event, since a wrong verdict is costly and events differ."""
+"""The precision to reach in each event, since a wrong verdict is costly and events differ."""
 
 
 def read_events(path: Path) -> dict[str, Rumors]:
@@ -38,13 +38,13 @@ def read_events(path: Path) -> dict[str, Rumors]:
 
 
 def b_cubed(rumors: Rumors, threshold: float) -> np.ndarray:
-    """Each rumor's precision and recall."""
+    """Return each rumor's precision and recall."""
     thresholds = Thresholds(threshold, strict=2)
-    neighborhood, claim_ids = ClaimIndex([gist for gist, _ in rumors], thresholds), []
+    index, claim_ids = ClaimIndex([wording for wording, _ in rumors], thresholds), []
     for number in range(len(rumors)):
-        match = neighborhood.find_claim(number)
+        match = index.find_claim(number)
         claim_ids.append(match.claim_id if match else number)
-        neighborhood.settle(number, claim_ids[-1], judged=False, inherited=False)
+        index.settle(number, claim_ids[-1], judged=False, inherited=False)
     claims, labels = np.array(claim_ids), np.array([label for _, label in rumors])
     together, alike = claims[:, None] == claims, labels[:, None] == labels
     right = (together & alike).sum(1)
@@ -52,12 +52,12 @@ def b_cubed(rumors: Rumors, threshold: float) -> np.ndarray:
 
 
 def inheritances(rumors: Rumors, threshold: float) -> np.ndarray:
-    """As if a person had judged every earlier rumor: whether each inherits rightly, and at all."""
-    neighborhood, rows = ClaimIndex([gist for gist, _ in rumors], Thresholds(2, threshold)), []
+    """Return whether each rumor inherits rightly, and at all, if every earlier one is judged."""
+    index, rows = ClaimIndex([wording for wording, _ in rumors], Thresholds(2, threshold)), []
     for number, (_, label) in enumerate(rumors):
-        match = neighborhood.find_claim(number)
+        match = index.find_claim(number)
         rows.append((bool(match and rumors[match.claim_id][1] == label), bool(match)))
-        neighborhood.settle(number, number, judged=True, inherited=False)
+        index.settle(number, number, judged=True, inherited=False)
     return np.array(rows)
 
 

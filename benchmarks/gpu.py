@@ -1,4 +1,4 @@
-"""Posts a second through the encoder and the network, and how far their scores lie from the CPU's.
+"""A benchmark of the encoder and the network on a GPU: their speed, and the drift from CPU scores.
 
     python benchmarks/gpu.py PHEME [--device cuda]
 
@@ -9,9 +9,9 @@ Kafka and Postgres run on the CPU, and are not timed.
 import argparse
 import statistics
 import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
+from timeit import timeit
 
 import numpy as np
 
@@ -28,13 +28,6 @@ from hearsay_shared.errors import HearsayError
 from hearsay_shared.threads import scheduled_windows
 
 RUNS = 3
-
-
-def seconds_for(work: Callable[[], object]) -> float:
-    """Both steps end by copying their results back, so the GPU has finished."""
-    started = time.monotonic()
-    work()
-    return time.monotonic() - started
 
 
 def main() -> None:
@@ -54,12 +47,13 @@ def main() -> None:
         return lambda: predictor.predict_flat(features), scores
 
     def encode() -> float:
-        tools = TextModels(Encoder(EncoderWeights.of(bundle), device))  # With no word in its cache.
-        return seconds_for(lambda: latent.measure(posts, tools))
+        models = TextModels(Encoder(EncoderWeights.of(bundle), device))  # Its caches are empty.
+        return timeit(lambda: latent.measure(posts, models), number=1)
 
     predict, scores = run(arguments.device)
+    # Both steps end by copying their results back, which waits for the GPU.
     encoder = statistics.median(encode() for _ in range(RUNS))
-    network = statistics.median(seconds_for(predict) for _ in range(RUNS))
+    network = statistics.median(timeit(predict, number=1) for _ in range(RUNS))
     print(
         f"{device}: {len(posts):,} posts in {encoder:.2f} s of the encoder and {network:.2f} s of "
         f"the network: {len(posts) / (encoder + network):,.0f} posts/s"

@@ -1,1 +1,1 @@
-"""The attention network: features, training, scores and effects. It needs no service."""
+"""The rumor model: its features, network, training and explanations. It needs no service."""

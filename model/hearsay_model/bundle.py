@@ -24,14 +24,14 @@ ENCODER_FILE = "encoder.safetensors"
 
 
 class Replies(StrEnum):
-    """How replies become vectors. A source always goes through the transformer."""
+    """The way that replies become vectors. A source always goes through the transformer."""
 
     WORD_PIECES = "word-pieces"
     TRANSFORMER = "transformer"
 
 
 class Tuning(Struct, frozen=True, forbid_unknown_fields=True):
-    """The encoder's fine-tuned weights, and the latest fine-tuning that they had."""
+    """The checksum of an encoder's fine-tuned weights, and the settings of their last tuning."""
 
     sha256: str
     texts: int
@@ -42,22 +42,26 @@ class Tuning(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class EncoderSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """The sentence encoder that a model uses."""
+
     name: str
     """The name or the folder of a sentence-transformers model, under any fine-tuned weights."""
     revision: str | None = None
     """The model's commit on the hub, or a checksum of its folder."""
     replies: Replies = Replies.WORD_PIECES
     layers: Annotated[int, Meta(ge=1)] | None = None
-    """If it is set, only so many of the model's layers run."""
+    """How many of the model's layers run, or None for all."""
     tuning: Tuning | None = None
 
 
 class NetworkSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """The shape of the attention network."""
+
     width: Annotated[int, Meta(ge=2, le=1024, multiple_of=2)] = 32
     heads: Annotated[int, Meta(ge=1)] = 2
     layers: Annotated[int, Meta(ge=0, le=24)] = 1
     reply_weight: Annotated[float, Meta(gt=0, le=1)] = 0.25
-    """Scales the replies' vectors, and the attention that they start with, against the source's."""
+    """The weight of the replies' vectors and starting attention, where the source's is 1."""
 
     def __post_init__(self) -> None:
         if self.width % self.heads:
@@ -65,7 +69,7 @@ class NetworkSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
-    """How the weights were fitted."""
+    """The settings with which the network's weights were fitted."""
 
     seed: int = 0
     epochs: int = 5
@@ -79,7 +83,7 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     weight_decay: float = 0.1
     feature_dropout: float = 0.5
     vector_dropout: float = 0.2
-    """For legs over posts. Their many columns can learn an event by heart."""
+    """The dropout of legs over posts, whose many columns can learn an event by heart."""
     hiding: float = 0.2
     """The chance that a window loses a whole profile, and again that it loses any one field."""
     rumor_weight: float = 1.0
@@ -87,27 +91,29 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     invented_share: float = 0.5
     """The part of the loss that comes from the background, of which the invented posts are some."""
     background_weight: float = 0.6
-    """What a background post's error in log-odds counts for, against a thread's cross-entropy."""
+    """The weight of a background post's error in log-odds, against a thread's cross-entropy."""
 
 
 class Calibration(Struct, frozen=True, forbid_unknown_fields=True):
-    """What held-out threads showed. The scaling that it led to is already in the weights."""
+    """The results on held-out threads. The scaling fitted to them is already in the weights."""
 
     held_out: Literal["events", "threads"]
-    """Threads only if the data has a single event, which flatters every figure."""
+    """Threads are held out only if the data has a single event. That flatters every figure."""
     precision: float
     recall: float
-    """Both at the threshold as it was first chosen."""
+    """Precision and recall are measured at the threshold as it was first chosen."""
     cut: float
     """The probability that divided rumors from the rest with the best macro-F1."""
     verdicts: dict[Veracity, Annotated[float, Meta(ge=0, le=1)]]
-    """The probability from which a class may be stated, for the classes that have earned one."""
+    """The least probability at which each veracity is stated. An absent one is never stated."""
     auc: float | None = None
     traffic_posts: int = 0
     """How many ordinary posts set the threshold, if any did."""
 
 
 class BundleSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """The content of a bundle's settings file."""
+
     format: int
     threshold: Annotated[float, Meta(ge=0, le=1)]
     encoder: EncoderSettings
@@ -121,6 +127,8 @@ class BundleSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
 @dataclass(frozen=True)
 class Bundle:
+    """A trained model: its settings, its network's weights and its encoder's file."""
+
     settings: BundleSettings
     weights: bytes
     version: str
@@ -166,7 +174,7 @@ class Bundle:
 
     @classmethod
     def find(cls, version: str, configured: Path | None) -> "Bundle":
-        """The shipped bundle or the configured one, whichever has this version."""
+        """Load the shipped bundle or the configured one, whichever has this version."""
         for folder in (None, configured):
             if (bundle := cls.load(folder)).version == version:
                 return bundle

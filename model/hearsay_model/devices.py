@@ -1,4 +1,4 @@
-"""Where tensors live, and how a GPU is used."""
+"""The choice of a CPU or GPU, and the precision and batches that suit it."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -22,12 +22,12 @@ def pick_device(name: str) -> torch.device:
 
 
 def precision_for(device: torch.device) -> torch.autocast:
-    """Half precision on a GPU, for the steps that can bear it."""
+    """Return a context in which a GPU uses half precision for the steps that can bear it."""
     return torch.autocast(device.type, torch.half, enabled=device.type == "cuda")
 
 
 def in_parts_that_fit(run: Callable[[Sequence[T]], R], items: Sequence[T]) -> list[R]:
-    """Run a batch, halving it for as long as the GPU's memory runs out. Give each part's result."""
+    """Run a batch, halving it while the GPU's memory runs out, and return each part's result."""
     try:
         return [run(items)]
     except torch.OutOfMemoryError as error:
@@ -35,6 +35,6 @@ def in_parts_that_fit(run: Callable[[Sequence[T]], R], items: Sequence[T]) -> li
             raise HearsayError(
                 "the GPU has too little free memory; free some, or set HEARSAY_DEVICE=cpu"
             ) from error
-    # Not in the handler, where the traceback still holds the failed batch's tensors.
+    # Retry outside the handler, whose traceback still holds the failed batch's tensors.
     middle = len(items) // 2
     return in_parts_that_fit(run, items[:middle]) + in_parts_that_fit(run, items[middle:])

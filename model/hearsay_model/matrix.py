@@ -1,10 +1,10 @@
-"""A leg's input for one window."""
+"""The network's input: a matrix for each leg, with a row for each post."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from hearsay_shared.labels import Kind
 from hearsay_shared.scores import Quote
@@ -15,15 +15,17 @@ Rows = Sequence[int] | NDArray[np.integer]
 
 @dataclass(frozen=True, slots=True)
 class Matrix:
-    """One row for each post. Values are always finite: a missing one is 0, and is marked."""
+    """A leg's values, with a row for each post. All are finite: a missing one is 0, and marked."""
 
     values: Floats
     missing: NDArray[np.bool_]
 
     @classmethod
-    def of(cls, rows: Sequence[Sequence[float | None]] | Floats) -> "Matrix":
+    def of(
+        cls, rows: Sequence[Sequence[float | None]] | Floats, dtype: DTypeLike = np.float32
+    ) -> "Matrix":
         """Build a matrix from rows in which None or NaN stands for a missing value."""
-        values = np.array(rows, dtype=np.float32)
+        values = np.array(rows, dtype)
         missing = ~np.isfinite(values)
         values[missing] = 0
         return cls(values, missing)
@@ -36,17 +38,16 @@ class Matrix:
         )
 
     def take(self, rows: Rows) -> "Matrix":
-        """A copy of some rows."""
+        """Return a copy of some rows."""
         return Matrix(self.values.take(rows, axis=0), self.missing.take(rows, axis=0))
 
 
 @dataclass(frozen=True, slots=True)
 class Features:
-    """What the network reads of a window: a matrix for each leg, by name."""
+    """A window's matrices by leg, with the language, kind and quote of its source."""
 
     post_ids: tuple[str, ...]
     matrices: dict[str, Matrix]
     language: str
     kind: Kind | None = None
     quote: Quote | None = None
-    """These three are the source's."""

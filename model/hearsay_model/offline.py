@@ -1,10 +1,10 @@
-"""Score and explain whole threads with no service running. The runners must agree with this."""
+"""The model's Python entry point, which needs no service. The runners must agree with it."""
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
+from more_itertools import chunked
 from scipy.special import softmax
 
 from hearsay_model.bundle import Bundle
@@ -26,7 +26,7 @@ _AT_ONCE = 2_000
 
 
 class Model:
-    """A bundle, by default the shipped one, loaded and ready."""
+    """A loaded bundle, by default the shipped one, that scores and explains whole threads."""
 
     def __init__(self, bundle: Bundle | Path | str | None = None, device: str = "auto") -> None:
         self.bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
@@ -40,8 +40,7 @@ class Model:
 
     def stream(self, threads: Iterable[Thread], head: str = Head.RUMOR) -> Iterator[Score]:
         """Yield the scores a batch at a time, so that any number of threads fits in memory."""
-        remaining = map(_window, _listed(threads))
-        while windows := list(islice(remaining, _AT_ONCE)):
+        for windows in chunked(map(_window, _listed(threads)), _AT_ONCE):
             flat = self._predictor.predict_flat(self._featurizer.featurize(windows), Head(head))
             for each, window in zip(flat, windows, strict=True):
                 yield explain(each, self._info, window[0].text, Head(head))
@@ -59,7 +58,7 @@ class Model:
         if not self.bundle.settings.encoder.tuning:
             raise HearsayError(f"the encoder of model {self.bundle.version} has no head for stance")
         texts = [input_of(_window(text)[0].text) for text in _listed(replies)]
-        logits = self._featurizer.tools.encoder.read(texts).logits[:, STANCES]
+        logits = self._featurizer.models.encoder.read(texts).logits[:, STANCES]
         return [dict(zip(Stance, softmax(row).tolist(), strict=True)) for row in logits]
 
 

@@ -1,11 +1,11 @@
-"""Scores with their explanations."""
+"""The predictor, which turns windows' features into scores with their explanations."""
 
 import math
 from collections.abc import Sequence
 from functools import partial
-from itertools import chain
 
 import torch
+from more_itertools import chunked, flatten
 from torch import Tensor
 
 from hearsay_model.bundle import Bundle
@@ -22,7 +22,7 @@ _GPU_BATCH_SIZE = 8_192
 
 
 class Predictor:
-    """Runs a bundle's network on features."""
+    """A bundle's network, loaded on a device."""
 
     def __init__(self, bundle: Bundle, device: str = "auto") -> None:
         self._legs = bundle.settings.legs
@@ -30,19 +30,19 @@ class Predictor:
         self._batch_size = _GPU_BATCH_SIZE if self._device.type == "cuda" else _CPU_BATCH_SIZE
         self.network = unpack(bundle)[0].to(self._device)
         self._threshold = bundle.settings.threshold
-        self._verdicts = bundle.settings.calibration.verdicts
+        self._veracity_thresholds = bundle.settings.calibration.verdicts
 
     def predict(self, windows: Sequence[Features], head: Head = Head.RUMOR) -> list[Score]:
-        """One score for each window, in order. The rest of the batch doesn't affect it."""
+        """Return a score for each window, in order. No score depends on the rest of the batch."""
         return [each.unfold(self._legs) for each in self.predict_flat(windows, head)]
 
     def predict_flat(self, windows: Sequence[Features], head: Head = Head.RUMOR) -> list[FlatScore]:
+        """Return the same scores as `predict`, in the form that is stored."""
         by_length = sorted(range(len(windows)), key=lambda index: len(windows[index].post_ids))
         scores: dict[int, FlatScore] = {}
-        for start in range(0, len(by_length), self._batch_size):
-            chosen = by_length[start : start + self._batch_size]
+        for chosen in chunked(by_length, self._batch_size):
             parts = in_parts_that_fit(partial(self._predict, head), [windows[i] for i in chosen])
-            scores.update(zip(chosen, chain.from_iterable(parts), strict=True))
+            scores.update(zip(chosen, flatten(parts), strict=True))
         return [scores[index] for index in range(len(windows))]
 
     def _predict(self, head: Head, windows: Sequence[Features]) -> list[FlatScore]:
@@ -54,13 +54,13 @@ class Predictor:
         by_post = batch.pad(*batch.split(by_row))
         leg_attention, leg_effects = output.leg_attention.tolist(), by_post.sum(1).tolist()
         post_effects = by_post.sum(2).tolist()
-        over_posts = [output.token_attention[name] for name in self._over(Tokens.POSTS)]
+        over_posts = [output.token_attention[name] for name in self._legs_over(Tokens.POSTS)]
         post_attention = (
             torch.stack(over_posts).mean(0).tolist()
             if over_posts
             else [[math.nan] * by_post.shape[1]] * len(windows)
         )
-        values, reply_means, attention, feature_effects = self._features(
+        values, reply_means, attention, feature_effects = self._by_feature(
             batch, output.token_attention, effects
         )
         p_rumor = output.rumor.double().sigmoid().tolist()
@@ -72,7 +72,7 @@ class Predictor:
                 p_true=veracity[row][0],
                 p_false=veracity[row][1],
                 p_unverified=veracity[row][2],
-                veracity=self._verdict(p_rumor[row], veracity[row], window),
+                veracity=self._stated_veracity(p_rumor[row], veracity[row], window),
                 language=window.language,
                 baseline=baseline[row],
                 leg_attention=leg_attention[row],
@@ -90,11 +90,11 @@ class Predictor:
             for row, window in enumerate(windows)
         ]
 
-    def _features(
+    def _by_feature(
         self, batch: Batch, attention: dict[str, Tensor], effects: dict[str, Tensor]
     ) -> list[list[list[float]]]:
-        """[window][feature] of the source's values, the replies' means, attention and effects."""
-        if not (legs := self._over(Tokens.FEATURES)):
+        """Return sources' values, replies' means, attention and effects, as [window][feature]."""
+        if not (legs := self._legs_over(Tokens.FEATURES)):
             return [[[]] * len(batch.posts)] * 4
         values, known, cells, shares = (
             torch.cat([by_leg[name] for name in legs], dim=1)
@@ -108,13 +108,13 @@ class Predictor:
             (cells[:sources] + batch.sum_replies(cells)).tolist(),
         ]
 
-    def _over(self, tokens: Tokens) -> list[str]:
+    def _legs_over(self, tokens: Tokens) -> list[str]:
         return [leg.name for leg in self._legs if leg.tokens is tokens]
 
-    def _verdict(self, p_rumor: float, chances: list[float], window: Features) -> str:
-        """Only a likely rumor can have one."""
+    def _stated_veracity(self, p_rumor: float, chances: list[float], window: Features) -> str:
+        """Return a veracity only for a thread that alerts, and only if it is likely enough."""
         if p_rumor >= self._threshold and may_alert(window.language, window.kind):
             for veracity, chance in zip(Veracity, chances, strict=True):
-                if veracity in self._verdicts and chance >= self._verdicts[veracity]:
+                if chance >= self._veracity_thresholds.get(veracity, math.inf):
                     return veracity
         return UNDETERMINED

@@ -33,7 +33,9 @@ def test_cuda_agrees_with_the_cpu(model):
 
 def test_half_precision_agrees_with_the_cpus_arithmetic(model, monkeypatch):
     expected = model.score(THREADS)
-    monkeypatch.setattr(encoder, "ExportedModel", lambda origin: SentenceModel(origin, CPU).half())
+    monkeypatch.setattr(
+        encoder, "ExportedModel", lambda weights: SentenceModel(weights, CPU).half()
+    )
     monkeypatch.setattr(predict, "precision_for", lambda _: torch.autocast("cpu", torch.half))
     found = Model(device="cpu").score(THREADS)
     assert found != expected

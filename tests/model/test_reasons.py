@@ -9,8 +9,8 @@ from hearsay_model.encoder.readings import MARKED_WORDS
 from hearsay_model.evaluation.quotes import judge_quotes
 from hearsay_model.evaluation.stories import read_stories
 from hearsay_model.features.featurizer import Featurizer
+from hearsay_model.features.source_facts import choose_quote
 from hearsay_model.predict import Predictor
-from hearsay_model.text.quotes import choose_quote
 from hearsay_shared.labels import Kind
 from hearsay_shared.posts import storable
 from hearsay_shared.reasons import explain

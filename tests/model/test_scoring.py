@@ -25,8 +25,8 @@ THREADS = [invented.thread(f"t{size}", size, size % 2) for size in (1, 2, 5, 8, 
 
 
 @pytest.fixture(scope="module")
-def tools(model):
-    return featurizer.Featurizer.for_bundle(model.bundle, "cpu").tools
+def text_models(model):
+    return featurizer.Featurizer.for_bundle(model.bundle, "cpu").models
 
 
 def total(parts, field="effect"):
@@ -126,23 +126,23 @@ def test_a_missing_value_is_reported_as_missing_and_has_no_effect(model):
     assert (found["favorites"].value, found["favorites"].effect) == (None, 0)
 
 
-def test_a_batch_larger_than_the_cache_gives_the_same_features(monkeypatch, tools):
+def test_a_batch_larger_than_the_cache_gives_the_same_features(monkeypatch, text_models):
     windows = [tuple(posts[:20]) for posts in THREADS]
-    roomy = featurizer.Featurizer([user.LEG], tools).featurize(windows)
+    roomy = featurizer.Featurizer([user.LEG], text_models).featurize(windows)
     monkeypatch.setattr(featurizer, "CACHED_REPLIES", 3)
-    tight = featurizer.Featurizer([user.LEG], tools)
+    tight = featurizer.Featurizer([user.LEG], text_models)
     for found, expected in zip(tight.featurize(windows * 2), roomy * 2, strict=True):
         assert np.array_equal(found.matrices["user"].values, expected.matrices["user"].values)
 
 
-def test_the_cache_keeps_a_leg_with_no_columns_of_its_own_or_a_changing_precision(tools):
+def test_the_cache_keeps_a_leg_with_no_columns_of_its_own_or_a_changing_precision(text_models):
     def measure(posts, _):
         values = np.full((len(posts), 1), 0.5, np.float16 if len(posts) == 1 else np.float64)
         return Matrix(values, values < 0)
 
     changing = Leg("changing", "", Tokens.POSTS, measure)
     empty = Leg("empty", "", Tokens.POSTS, lambda posts, _: Matrix.of([[]] * len(posts)))
-    cached = featurizer.Featurizer([changing, empty], tools)
+    cached = featurizer.Featurizer([changing, empty], text_models)
     cached.featurize([tuple(THREADS[2][:1])])
     [found] = cached.featurize([tuple(THREADS[2])])
     assert found.matrices["changing"].values.tolist() == [[0.5]] * 5

@@ -1,12 +1,11 @@
-"""Texts to vectors and readings: by the transformer, or by the far cheaper mean of word pieces."""
+"""The encoder, which makes vectors by the transformer or by the cheaper mean of word pieces."""
 
 import hashlib
 import json
-from array import array
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
-from itertools import compress
+from itertools import chain, compress
 from pathlib import Path
 
 import numpy as np
@@ -24,21 +23,22 @@ from hearsay_shared.errors import HearsayError
 
 
 class Encoder:
-    """Loading downloads the published transformer once; after that it needs no network.
+    """A loaded sentence encoder.
 
+    The first load downloads the published transformer, and later ones need no network.
     With a `cache` folder, the same list of texts goes through the transformer only once.
     """
 
     def __init__(
-        self, origin: EncoderWeights, device: torch.device, cache: Path | None = None
+        self, weights: EncoderWeights, device: torch.device, cache: Path | None = None
     ) -> None:
-        self._replies = origin.settings.replies
+        self._replies = weights.settings.replies
         self._cache = cache
-        self._transformer = _load(origin, device)
+        self._transformer = _load(weights, device)
         self.revision = self._transformer.revision
         self._word_pieces, tokenizer = self._transformer.word_pieces, self._transformer.tokenizer
         self._pieces_of = lru_cache(CACHED_WORDS)(
-            lambda word: array("i", tokenizer.encode(word, add_special_tokens=False).ids).tobytes()
+            lambda word: tokenizer.encode(word, add_special_tokens=False).ids
         )
         self._sample = self._transformer.read(["A sample."])
         self._latest: tuple[dict[str, int], Readings] = {}, self._sample
@@ -59,7 +59,7 @@ class Encoder:
         return vectors
 
     def read(self, texts: Sequence[str]) -> Readings:
-        """Run the transformer. It keeps its latest batch, which several legs ask for in turn."""
+        """Run the transformer. The latest batch is kept, since several legs ask for it in turn."""
         places, readings = self._latest
         if not all(text in places for text in texts):
             # A breaking story brings many copies of one text.
@@ -85,20 +85,18 @@ class Encoder:
         return readings
 
     def _add_word_pieces(self, texts: Sequence[str]) -> Vectors:
-        pieces = [b"".join(map(self._pieces_of, text.split())) for text in texts]
-        ids = np.frombuffer(b"".join(pieces), np.intc)
-        starts = np.cumsum([0, *map(len, pieces)]) // ids.itemsize
+        pieces = [list(chain(*map(self._pieces_of, text.split()))) for text in texts]
+        ids, starts = np.fromiter(chain(*pieces), np.intp), np.cumsum([0, *map(len, pieces)])
         shape = len(texts), len(self._word_pieces)
         counts = csr_array((np.ones(len(ids), np.float32), ids, starts), shape)
-        sums: Vectors = counts @ self._word_pieces
-        return sums
+        return np.asarray(counts @ self._word_pieces)
 
 
-def _load(origin: EncoderWeights, device: torch.device) -> Transformer:
-    """An encoder that runs as it was published needs no export, which not every model allows."""
-    if device.type == "cpu" and (origin.settings.tuning or origin.settings.layers):
-        return ExportedModel(origin)
+def _load(weights: EncoderWeights, device: torch.device) -> Transformer:
+    # An encoder that runs as it was published is not exported, since not every model allows that.
+    if device.type == "cpu" and (weights.settings.tuning or weights.settings.layers):
+        return ExportedModel(weights)
     from hearsay_model.encoder.sentence_model import SentenceModel
 
-    model = SentenceModel(origin, device)
+    model = SentenceModel(weights, device)
     return model.half() if device.type == "cuda" else model

@@ -1,7 +1,7 @@
-"""Converts an encoder for ONNX Runtime: `python -m hearsay_model.encoder.export FOLDER < ORIGIN`.
+"""The program that converts an encoder for ONNX Runtime. `exported.py` starts it.
 
-It runs in a process of its own, since its imports take hundreds of megabytes that a worker would
-never get back.
+Its argument is the folder to write, and standard input names the weights. It has its own process,
+since its imports take hundreds of megabytes that a worker would never get back.
 """
 
 import shutil
@@ -22,7 +22,7 @@ _IN_INTEGERS = 4
 """The accuracy level at which ONNX Runtime also rounds the activations to 8 bits."""
 
 
-def export(origin: EncoderWeights, folder: Path) -> None:
+def export(weights: EncoderWeights, folder: Path) -> None:
     """Write the files that `ExportedModel` reads.
 
     Each block of a token's values is rounded on a scale of its own, so a text's reading does not
@@ -33,7 +33,7 @@ def export(origin: EncoderWeights, folder: Path) -> None:
 
     from hearsay_model.encoder.sentence_model import SentenceModel
 
-    model = SentenceModel(origin, torch.device("cpu"))
+    model = SentenceModel(weights, torch.device("cpu"))
     model.network.set_attn_implementation("eager")
     sample = model.pad([model.tokenizer.encode(text).ids for text in ("A sample.", "A")])
     axes = {0: "text", 1: "token"}

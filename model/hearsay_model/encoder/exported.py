@@ -4,7 +4,6 @@ import hashlib
 import os
 import subprocess
 import sys
-from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,6 +11,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 import platformdirs
+from more_itertools import chunked, map_reduce
 from tokenizers import Tokenizer
 
 from hearsay_model.encoder.readings import Readings, Vectors
@@ -19,7 +19,7 @@ from hearsay_model.encoder.weights import EncoderWeights
 from hearsay_shared.errors import HearsayError, first_line
 from hearsay_shared.resources.cores import usable_cores
 
-# From its import on, it would otherwise report to its maker.
+# ONNX Runtime would otherwise send telemetry from the moment that it is imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
 
@@ -30,11 +30,11 @@ _TOKENS_AT_ONCE = 512
 
 
 class ExportedModel:
-    """The first use of an encoder on a machine exports it, and later ones read the user's cache."""
+    """An encoder in ONNX Runtime. Its first use on a machine exports it to the user's cache."""
 
-    def __init__(self, origin: EncoderWeights) -> None:
-        self.revision = origin.revision()
-        folder = _exported(origin, self.revision)
+    def __init__(self, weights: EncoderWeights) -> None:
+        self.revision = weights.revision()
+        folder = _export_once(weights, self.revision)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # Its own threads spin, which starves the other stages.
         options.enable_mem_pattern = False  # It would keep a plan for each shape of batch.
@@ -53,13 +53,11 @@ class ExportedModel:
 
     def read(self, texts: Sequence[str]) -> Readings:
         encodings = self.tokenizer.encode_batch(list(texts))
-        by_length = defaultdict(list)  # Texts of one length need no padding.
-        for index, each in enumerate(encodings):
-            by_length[len(each)].append(index)
+        # Texts of one length need no padding.
+        by_length = map_reduce(range(len(texts)), lambda index: len(encodings[index]))
         batches: list[list[int]] = []
-        for length, same in by_length.items():
-            size = max(_TOKENS_AT_ONCE // length, 1)
-            batches += (same[start : start + size] for start in range(0, len(same), size))
+        for length, indexes in by_length.items():
+            batches += chunked(indexes, max(_TOKENS_AT_ONCE // length, 1))
 
         def run(batch: list[int]) -> Readings:
             chosen = [encodings[index] for index in batch]
@@ -74,15 +72,16 @@ class ExportedModel:
         return Readings.join(parts).take(np.argsort(np.concatenate(batches)))
 
 
-def _exported(origin: EncoderWeights, revision: str | None) -> Path:
-    settings = origin.settings
-    weights = settings.name, revision, settings.layers, settings.tuning and settings.tuning.sha256
-    key = msgspec.json.encode([_EXPORT_VERSION, onnxruntime.__version__, *weights])
+def _export_once(weights: EncoderWeights, revision: str | None) -> Path:
+    """Return the folder of the exported encoder, and export it first if need be."""
+    settings = weights.settings
+    identity = settings.name, revision, settings.layers, settings.tuning and settings.tuning.sha256
+    key = msgspec.json.encode([_EXPORT_VERSION, onnxruntime.__version__, *identity])
     folder = platformdirs.user_cache_path("hearsay") / "encoders" / hashlib.sha256(key).hexdigest()
     if not folder.exists():
         done = subprocess.run(
             [sys.executable, "-P", "-m", f"{__package__}.export", folder],
-            input=msgspec.json.encode((settings, origin.file and str(origin.file))),
+            input=msgspec.json.encode((settings, weights.file and str(weights.file))),
             capture_output=True,
             check=False,
         )

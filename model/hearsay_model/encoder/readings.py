@@ -1,4 +1,4 @@
-"""What the transformer finds in texts."""
+"""The transformer's output for some texts, and the interface of whatever runs it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
@@ -26,7 +26,7 @@ def input_of(text: str) -> str:
 
 
 class Readings(NamedTuple):
-    """An encoder that was never fine-tuned has no logits and no marks: their last axis is empty."""
+    """The vectors, logits and marks of some texts. Without fine-tuning, the last two are empty."""
 
     vectors: Vectors
     """[text, column]."""

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import safetensors.torch
 import torch
+from more_itertools import chunked
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.base.modules import Dense, Normalize
 from tokenizers import Tokenizer
@@ -24,30 +25,30 @@ _GPU_BATCH_SIZE = 1_024
 
 
 class SentenceModel(nn.Module):
-    """Runs the encoder in torch, for a GPU, for fine-tuning and for the export to ONNX."""
+    """The encoder in torch, as a GPU, fine-tuning and the export to ONNX use it."""
 
-    def __init__(self, origin: EncoderWeights, device: torch.device) -> None:
+    def __init__(self, weights: EncoderWeights, device: torch.device) -> None:
         super().__init__()
-        self.revision = origin.revision()
-        self.model = _load_published(origin, self.revision, device)
+        self.revision = weights.revision()
+        self.model = _load_published(weights, self.revision, device)
         self.revision = self.revision or self.network.config._commit_hash
-        # A copy, since the model leaves padding switched on in its own.
+        # The tokenizer is copied, since the model leaves padding switched on in its own.
         self.tokenizer = Tokenizer.from_str(self.model.tokenizer.backend_tokenizer.to_str())
         self.tokenizer.no_padding()
         if most_tokens := self.model.max_seq_length:
             self.tokenizer.enable_truncation(most_tokens)
-        # These are never tuned, which keeps a third of the weights out of the bundle.
+        # The embeddings are never tuned, which keeps a third of the weights out of the bundle.
         embeddings = self.network.get_input_embeddings().weight.requires_grad_(False)
         self.word_pieces: Vectors = embeddings.float().cpu().numpy()
         self.heads: tuple[Dense, Dense] | None = None
-        if origin.file and origin.settings.tuning:
+        if weights.file and weights.settings.tuning:
             self.add_heads()
-            self._load_tuned(origin.file, origin.settings.tuning.sha256)
+            self._load_tuned(weights.file, weights.settings.tuning.sha256)
         self.eval()
 
     @property
     def network(self) -> Any:
-        """The transformer itself, as the library transformers has it."""
+        """The underlying model of the `transformers` library."""
         return self.model[0].auto_model
 
     def add_heads(self) -> None:
@@ -75,10 +76,8 @@ class SentenceModel(nn.Module):
         size = _GPU_BATCH_SIZE if self.model.device.type == "cuda" else _CPU_BATCH_SIZE
         order = np.argsort([len(text) for text in texts], kind="stable")
         parts = []
-        for start in range(0, len(texts), size):
-            parts += in_parts_that_fit(
-                self._read, [texts[at] for at in order[start : start + size]]
-            )
+        for batch in chunked((texts[at] for at in order), size):
+            parts += in_parts_that_fit(self._read, batch)
         return Readings.join(parts).take(np.argsort(order))
 
     def pad(self, ids: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
@@ -106,7 +105,7 @@ class SentenceModel(nn.Module):
         )
 
     def _tuned(self) -> dict[str, Tensor]:
-        """The names leave out how the library stacks its modules, which can differ by version."""
+        """Return the tuned weights, under names that do not depend on the library's version."""
         assert self.heads is not None
         modules = {"transformer": self.network, "text": self.heads[0], "tokens": self.heads[1]}
         between = [each for each in list(self.model)[1:-2] if list(each.parameters())]
@@ -132,9 +131,9 @@ class SentenceModel(nn.Module):
 
 
 def _load_published(
-    origin: EncoderWeights, revision: str | None, device: torch.device
+    weights: EncoderWeights, revision: str | None, device: torch.device
 ) -> SentenceTransformer:
-    name, layers = origin.settings.name, origin.settings.layers
+    name, layers = weights.settings.name, weights.settings.layers
     transformers_logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     transformers_logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     # The cache comes first, since the hub's client asks the network even for a model that it has.

@@ -1,4 +1,4 @@
-"""Where an encoder's weights come from."""
+"""The location and identity of an encoder's weights."""
 
 import hashlib
 import json
@@ -13,7 +13,6 @@ from hearsay_shared.errors import HearsayError
 
 SHIPPED_NAME = "shipped"
 LEARNED = "learned"
-"""The tensor that holds hashes of the texts that an encoder was fine-tuned on."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +59,7 @@ class EncoderWeights:
         return found
 
     def learned(self) -> bytes:
+        """Return the hashes of the texts that the encoder was fine-tuned on."""
         if self.file is None:
             return b""
         with safe_open(self.file, "numpy") as tensors:

@@ -1,4 +1,4 @@
-"""Signed effects, from one backward pass."""
+"""The signed effect of each input on a score, found by one backward pass."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from hearsay_shared.scores import Head
 
 
 class Effects(NamedTuple):
-    """A window's baseline and its cells' effects add up to the head's log-odds."""
+    """A batch's effects. A window's baseline and cells add up to the head's log-odds."""
 
     baseline: Tensor
     """[window]."""
@@ -20,8 +20,9 @@ class Effects(NamedTuple):
 
 
 def run_with_effects(network: UnifiedNetwork, batch: Batch, head: Head) -> tuple[Output, Effects]:
-    """A cell's effect is its distance from the training average times its weight in this window.
+    """Run the network, and return its output with the effect of each cell of its input.
 
+    A cell's effect is its distance from the training average times its weight in this window.
     For veracity, what is explained is the lead of the likeliest class over the others' mean.
     """
     with torch.enable_grad():

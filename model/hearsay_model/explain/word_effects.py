@@ -1,4 +1,4 @@
-"""Which words of the source mattered, found by taking each one out and scoring again."""
+"""The effect of each word of a source, found by taking the word out and scoring again."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -16,7 +16,7 @@ MOST_PASSES = 60
 def word_effects(
     window: Window, head: Head, score: Callable[[Sequence[Window]], list[Score]]
 ) -> list[WordEffect]:
-    """In the order of the text. Words act together, so these need not add up to the score."""
+    """Return the effects in the text's order. Words interact, so these need not add up."""
     source, *replies = window
     if not (words := source.text.split()):
         return []

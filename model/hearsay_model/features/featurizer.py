@@ -1,4 +1,4 @@
-"""From windows to the matrices that the network reads."""
+"""The featurizer, which turns windows into the matrices that the network reads."""
 
 from collections.abc import Sequence
 
@@ -26,29 +26,28 @@ CACHED_REPLIES = 30_000
 
 
 class Featurizer:
-    """Measures a post once, however many windows hold it, while it stays in a bounded cache."""
+    """A set of legs with bounded caches, so that a post in many windows is measured once."""
 
-    def __init__(self, legs: Sequence[Leg], tools: TextModels) -> None:
+    def __init__(self, legs: Sequence[Leg], models: TextModels) -> None:
         self._legs = legs
-        self.tools = tools
-        # Apart, so that a flood of cheap replies cannot evict the costly sources.
-        self._sources: LRUCache[tuple[str, int], bytes] = LRUCache(CACHED_SOURCES)
-        self._replies: LRUCache[tuple[str, int], bytes] = LRUCache(CACHED_REPLIES)
-        self._abouts: LRUCache[str, SourceFacts] = LRUCache(CACHED_SOURCES)
-        self._row_type: np.dtype[np.void] | None = None
+        self.models = models
+        # The caches are separate, so that a flood of cheap replies cannot evict sources.
+        self._sources: LRUCache[tuple[str, int], np.void] = LRUCache(CACHED_SOURCES)
+        self._replies: LRUCache[tuple[str, int], np.void] = LRUCache(CACHED_REPLIES)
+        self._facts: LRUCache[str, SourceFacts] = LRUCache(CACHED_SOURCES)
 
     @classmethod
     def for_bundle(cls, bundle: Bundle, device: str = "auto") -> "Featurizer":
-        """Raise HearsayError unless this code and the encoder give what the bundle expects."""
+        """Build a bundle's featurizer, or raise HearsayError if its features differ from ours."""
         expected = bundle.settings.legs
         legs = choose_legs([spec.name for spec in expected])
         _, stance = unpack(bundle)
-        tools = TextModels(Encoder(EncoderWeights.of(bundle), pick_device(device)), stance)
-        if _layout(specs_of(legs, tools)) != _layout(expected):
+        models = TextModels(Encoder(EncoderWeights.of(bundle), pick_device(device)), stance)
+        if _layout(specs_of(legs, models)) != _layout(expected):
             raise HearsayError(
                 f"model {bundle.version} was made for other features than this Hearsay computes"
             )
-        return cls(legs, tools)
+        return cls(legs, models)
 
     def featurize(self, windows: Sequence[Window]) -> list[Features]:
         positions: dict[Post, int] = {}
@@ -56,40 +55,36 @@ class Featurizer:
         if not positions:
             return []
         table = self._table(list(positions))
-        abouts = self._about([window[0].text for window in windows])
+        facts = self._source_facts([window[0].text for window in windows])
         return [
-            table.features(window, np.array(pick), abouts[window[0].text])
+            table.features(window, np.array(pick), facts[window[0].text])
             for window, pick in zip(windows, picks, strict=True)
         ]
 
-    def _about(self, texts: list[str]) -> dict[str, SourceFacts]:
-        known = {text: self._abouts[text] for text in texts if text in self._abouts}
+    def _source_facts(self, texts: list[str]) -> dict[str, SourceFacts]:
+        known = {text: self._facts[text] for text in texts if text in self._facts}
         new = [text for text in dict.fromkeys(texts) if text not in known]
-        found = dict(zip(new, facts_of_sources(new, self.tools.encoder), strict=True))
-        self._abouts.update(found)
+        found = dict(zip(new, facts_of_sources(new, self.models.encoder), strict=True))
+        self._facts.update(found)
         return known | found
 
     def _table(self, posts: list[Post]) -> PostTable:
         caches = [self._sources if post.is_source else self._replies for post in posts]
-        keys = [(post.id, hash(post)) for post in posts]  # A post would outweigh its features.
-        rows = [cache.get(key, b"") for cache, key in zip(caches, keys, strict=True)]
-        if new := [index for index, row in enumerate(rows) if not row]:
-            measured = PostTable.measure(self._legs, [posts[index] for index in new], self.tools)
-            records = measured.as_records()
-            if self._row_type is None:
-                self._row_type = records.dtype
-            records = records.astype(self._row_type, copy=False)
-            for index, record in zip(new, records.view(f"V{records.itemsize}"), strict=True):
-                rows[index] = caches[index][keys[index]] = bytes(record)
-        return PostTable.of_records(self._legs, np.frombuffer(b"".join(rows), self._row_type))
+        keys = [(post.id, hash(post)) for post in posts]  # As a key, a post would outweigh its row.
+        rows = {at: caches[at][key] for at, key in enumerate(keys) if key in caches[at]}
+        if new := [at for at in range(len(posts)) if at not in rows]:
+            measured = PostTable.measure(self._legs, [posts[at] for at in new], self.models)
+            for at, row in zip(new, measured.rows(), strict=True):
+                rows[at] = caches[at][keys[at]] = row
+        return PostTable.of_rows(self._legs, [rows[at] for at in range(len(posts))])
 
 
 def load_dictionaries() -> None:
-    """Now, and not at the first post, which may be a live one."""
-    handcrafted.measure_texts([text := "A first post."])
+    """Load the lexicons and the language model now, so that no live post waits for them."""
+    handcrafted.measure_text(text := "A first post.")
     language_of(text)
 
 
 def _layout(legs: Sequence[LegSpec]) -> list[tuple[str, int, list[str]]]:
-    """All but the labels, which can be reworded without harm."""
+    """Return what must match a bundle. Labels are left out, since they can be reworded."""
     return [(leg.name, leg.columns, [each.name for each in leg.features]) for leg in legs]

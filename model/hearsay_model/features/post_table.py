@@ -1,10 +1,10 @@
-"""Posts that the legs have measured, from which any window's features can be put together."""
+"""The table of measured posts, from which any window's features are put together."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hearsay_model.features.source_facts import SourceFacts
 from hearsay_model.legs.leg import Leg, TextModels
@@ -17,13 +17,14 @@ from hearsay_shared.threads import Window
 
 @dataclass(frozen=True)
 class PostTable:
+    """A matrix for each leg, by name, with a row for each of the same posts."""
+
     legs: Sequence[Leg]
     matrices: dict[str, Matrix]
-    """By leg, one row for each post."""
 
     @classmethod
-    def measure(cls, legs: Sequence[Leg], posts: Sequence[Post], tools: TextModels) -> "PostTable":
-        matrices = {leg.name: leg.measure(posts, tools) for leg in legs}
+    def measure(cls, legs: Sequence[Leg], posts: Sequence[Post], models: TextModels) -> "PostTable":
+        matrices = {leg.name: leg.measure(posts, models) for leg in legs}
         for name, matrix in matrices.items():
             if matrix.values.shape[:-1] != (len(posts),):
                 raise HearsayError(f"the leg {name} must measure one row for each post")
@@ -36,37 +37,32 @@ class PostTable:
         return cls(legs, {name: Matrix.join(matrices) for name, matrices in columns.items()})
 
     @classmethod
-    def of_records(cls, legs: Sequence[Leg], records: NDArray[np.void]) -> "PostTable":
-        matrices = {}
-        for leg in legs:
-            missing = np.isnan(values := np.array(records[leg.name]))
-            values[missing] = 0
-            matrices[leg.name] = Matrix(values, missing)
-        return cls(legs, matrices)
+    def of_rows(cls, legs: Sequence[Leg], rows: Sequence[np.void]) -> "PostTable":
+        table = np.array(rows)
+        columns = {leg.name: table[leg.name] for leg in legs}
+        return cls(legs, {name: Matrix.of(each, each.dtype) for name, each in columns.items()})
 
-    def as_records(self) -> NDArray[np.void]:
-        """One for each post, with a field for each leg and NaN for a missing value."""
+    def rows(self) -> list[np.void]:
+        """Return a compact copy of each post's row: a field for each leg, with NaN for missing."""
         parts = {name: np.where(m.missing, np.nan, m.values) for name, m in self.matrices.items()}
-        fields = [(name, part.dtype, part.shape[1:]) for name, part in parts.items()]
-        return np.rec.fromarrays(list(parts.values()), np.dtype(fields)).view(np.ndarray)
+        row_type = _row_type(*((name, part.dtype, part.shape[1:]) for name, part in parts.items()))
+        return [row.copy() for row in np.fromiter(zip(*parts.values(), strict=True), row_type)]
 
-    def features(self, window: Window, rows: Rows, about: SourceFacts) -> Features:
-        """`rows` says where the window's posts are."""
+    def features(self, window: Window, rows: Rows, facts: SourceFacts) -> Features:
+        """Return the features of a window whose posts lie at `rows`."""
         matrices = {}
         for leg in self.legs:
             own = self.matrices[leg.name].take(rows)
             matrices[leg.name] = Matrix.join([own, leg.relate(window)], 1) if leg.relate else own
-        return Features(tuple(post.id for post in window), matrices, *about)
+        return Features(tuple(post.id for post in window), matrices, *facts)
 
 
-def specs_of(legs: Sequence[Leg], tools: TextModels) -> tuple[LegSpec, ...]:
-    """The legs with their widths, which can depend on the encoder."""
+def specs_of(legs: Sequence[Leg], models: TextModels) -> tuple[LegSpec, ...]:
+    """Describe the legs. A sample post is measured, since a width can depend on the encoder."""
     window = (Post("sample", "sample", "A sample.", EARLIEST),)
-    matrices = (
-        PostTable.measure(legs, window, tools).features(window, [0], SourceFacts("")).matrices
-    )
+    sample = PostTable.measure(legs, window, models).features(window, [0], SourceFacts("")).matrices
     specs = tuple(
-        LegSpec(leg.name, leg.label, leg.tokens, matrices[leg.name].values.shape[1], leg.features)
+        LegSpec(leg.name, leg.label, leg.tokens, sample[leg.name].values.shape[1], leg.features)
         for leg in legs
     )
     for spec in specs:
@@ -76,3 +72,8 @@ def specs_of(legs: Sequence[Leg], tools: TextModels) -> tuple[LegSpec, ...]:
                 f"{spec.columns}; a leg over features names all, and a leg over posts none"
             )
     return specs
+
+
+@cache  # Rows share one type object, since a copy for each batch could outweigh its rows.
+def _row_type(*fields: object) -> np.dtype[np.void]:
+    return np.dtype(list(fields))

@@ -1,4 +1,8 @@
-"""The legs that a model can have, one to a file."""
+"""The legs that a model can have, one to a file.
+
+To add a leg, copy `user.py`, change what its `LEG` measures, and list it in BUILT_IN below. A leg
+outside this package needs only its path in HEARSAY_LEGS. Then train a model: see docs/legs.md.
+"""
 
 import os
 import re
@@ -14,7 +18,7 @@ BUILT_IN = (latent.LEG, handcrafted.LEG, user.LEG, conversation.LEG, cues.LEG, r
 
 
 def choose_legs(names: Sequence[str] = ()) -> list[Leg]:
-    """The named legs, or all: the built-in ones, and those in the files of HEARSAY_LEGS.
+    """Return the named legs, or by default all: the built-in ones and those in HEARSAY_LEGS.
 
     A bundle only names its legs, so loading one never runs code that came with it.
     """

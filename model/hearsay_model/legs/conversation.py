@@ -1,4 +1,4 @@
-"""How others react: each reply's stance, its timing and its place in the tree.
+"""The leg for how others react: each reply's stance, its timing and its place in the tree.
 
 The source has none of these values. Nor does the leg count replies, which would stand for reach.
 """
@@ -34,11 +34,11 @@ _PLACE = (
 _MINUTE = timedelta(minutes=1)
 
 
-def measure(posts: Sequence[Post], tools: TextModels) -> Matrix:
+def measure(posts: Sequence[Post], models: TextModels) -> Matrix:
     stances = np.full((len(posts), len(Stance)), np.nan)
     replies = [index for index, post in enumerate(posts) if not post.is_source]
-    if tools.stance and replies:
-        stances[replies] = tools.stance.predict([posts[index].text for index in replies])
+    if models.stance and replies:
+        stances[replies] = models.stance.predict([posts[index].text for index in replies])
     return Matrix.of(stances)
 
 

@@ -1,13 +1,11 @@
-"""Marks of passing on an unconfirmed claim, and of doing something else. None names a topic."""
+"""The leg for how a post passes on a claim: hedges, hearsay and the like. No cue names a topic."""
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
-from itertools import chain
 
 from hearsay_model.legs.leg import Leg, TextModels
 from hearsay_model.matrix import Matrix
-from hearsay_model.text.words import CACHED_WORDS, clean
+from hearsay_model.text.words import clean
 from hearsay_shared.posts import Post
 from hearsay_shared.scores import Feature, Tokens, Unit
 
@@ -47,7 +45,7 @@ _WORDS = {
         should(n't)? must never always why how because think let's don't
     """,
 }
-_MARKS = {
+_SIGNS = {
     Feature("question", "asks a question", Unit.FLAG): r"\?",
     Feature("exclamation", "exclaims", Unit.FLAG): "!",
     Feature("quotation", "has quotation marks", Unit.FLAG): '["\u201c]',
@@ -57,23 +55,15 @@ _MARKS = {
 }
 _LINK = re.compile(r"https?://", re.IGNORECASE)
 
-FEATURES = (*_WORDS, *_MARKS, Feature("link", "has a link or a picture", Unit.FLAG))
-_MARK_PATTERNS = [re.compile(mark) for mark in _MARKS.values()]
+FEATURES = (*_WORDS, *_SIGNS, Feature("link", "has a link or a picture", Unit.FLAG))
+_SIGN_PATTERNS = [re.compile(sign) for sign in _SIGNS.values()]
 # In the lists above, "_" stands for a space.
 _WORD_PATTERNS = [
     re.compile(rf"\b(?:{'|'.join(words.split()).replace('_', ' ')})\b") for words in _WORDS.values()
 ]
-_FIRST_WORDS = [re.sub(r"_\S+", "", words).split() for words in _WORDS.values()]
-_OPENERS = [re.compile(rf"\b(?:{'|'.join(words)})\b") for words in _FIRST_WORDS]
 
 
-@lru_cache(maxsize=CACHED_WORDS)
-def _opened_by(word: str) -> tuple[int, ...]:
-    """The lists with a phrase that can start in this word. Only those need a search of the text."""
-    return tuple(place for place, opener in enumerate(_OPENERS) if opener.search(word))
-
-
-def passing_on(cleaned: str) -> set[int]:
+def find_passing_on(cleaned: str) -> set[int]:
     """Return the numbers of the words that hedge a claim, or that say where it comes from."""
     lower = cleaned.lower()
     return {
@@ -88,14 +78,12 @@ def passing_on(cleaned: str) -> set[int]:
 def _row(text: str) -> list[bool]:
     cleaned = clean(text)
     lower = cleaned.lower()
-    words = [False] * len(_WORDS)
-    for place in set(chain.from_iterable(map(_opened_by, lower.split()))):
-        words[place] = bool(_WORD_PATTERNS[place].search(lower))
-    marks = [bool(pattern.search(cleaned)) for pattern in _MARK_PATTERNS]
-    return [*words, *marks, bool(_LINK.search(text))]
+    words = [bool(pattern.search(lower)) for pattern in _WORD_PATTERNS]
+    signs = [bool(pattern.search(cleaned)) for pattern in _SIGN_PATTERNS]
+    return [*words, *signs, bool(_LINK.search(text))]
 
 
-def measure(posts: Sequence[Post], _tools: TextModels) -> Matrix:
+def measure(posts: Sequence[Post], _models: TextModels) -> Matrix:
     return Matrix.of([_row(post.text) for post in posts])
 
 

@@ -1,4 +1,4 @@
-"""What each post says, as the encoder's vector."""
+"""The leg for what a post says: the encoder's vector."""
 
 from collections.abc import Sequence
 
@@ -11,11 +11,10 @@ from hearsay_shared.posts import Post
 from hearsay_shared.scores import Tokens
 
 
-def measure(posts: Sequence[Post], tools: TextModels) -> Matrix:
+def measure(posts: Sequence[Post], models: TextModels) -> Matrix:
     texts = [input_of(post.text) for post in posts]
-    # Half precision halves caches and messages, which these vectors dominate.
-    vectors = tools.encoder.encode(texts, [post.is_source for post in posts]).astype(np.float16)
-    return Matrix(vectors, np.zeros(vectors.shape, dtype=np.bool_))
+    vectors = models.encoder.encode(texts, [post.is_source for post in posts])
+    return Matrix.of(vectors, np.float16)  # These vectors dominate the size of caches and records.
 
 
 LEG = Leg("latent", "what the posts say", Tokens.POSTS, measure)

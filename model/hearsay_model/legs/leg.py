@@ -1,4 +1,4 @@
-"""What a leg declares."""
+"""The declaration of a leg, and the text models that a leg can use."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,16 +13,18 @@ from hearsay_shared.threads import Window
 
 
 class TextEncoder(Protocol):
+    """The sentence encoder as a leg sees it, so that legs need no torch."""
+
     def encode(self, texts: Sequence[str], is_source: Sequence[bool]) -> Floats:
-        """One vector for each text."""
+        """Return one vector for each text."""
 
     def read(self, texts: Sequence[str]) -> Readings:
-        """What the transformer and its heads find in each text."""
+        """Return what the transformer and its heads find in each text."""
 
 
 @dataclass(frozen=True)
 class TextModels:
-    """What a leg can measure with."""
+    """The trained models that a leg's `measure` is given."""
 
     encoder: TextEncoder
     stance: StanceModel | None = None
@@ -30,16 +32,16 @@ class TextModels:
 
 @dataclass(frozen=True)
 class Leg:
-    """A class of features, which the network attends over on its own before it weighs the legs."""
+    """A group of features, which the network attends over on its own before it weighs the legs."""
 
     name: str
     label: str
     tokens: Tokens
     measure: Callable[[Sequence[Post], TextModels], Matrix]
-    """Gives one row for each post. A row depends on its post alone, so it can be cached."""
+    """A function that returns a row for each post. Rows are cached, so use that post alone."""
     features: tuple[Feature, ...] = ()
     relate: Callable[[Window], Matrix] | None = None
-    """Gives further columns, which depend on the rest of the window."""
+    """A function that returns further columns, which depend on the rest of the window."""
     can_be_missing: bool = False
     """Whether some platforms lack its features. Training then hides them at random."""
     uses_stance: bool = False

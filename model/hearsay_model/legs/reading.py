@@ -1,4 +1,4 @@
-"""What the source does, as the fine-tuned encoder's heads read it. Replies have no values."""
+"""The leg for what a source does, as the fine-tuned encoder reads it. Replies have no values."""
 
 from collections.abc import Sequence
 
@@ -21,10 +21,10 @@ FEATURES = (
 )
 
 
-def measure(posts: Sequence[Post], tools: TextModels) -> Matrix:
+def measure(posts: Sequence[Post], models: TextModels) -> Matrix:
     rows = np.full((len(posts), len(FEATURES)), np.nan)
     sources = [index for index, post in enumerate(posts) if post.is_source]
-    logits = tools.encoder.read([input_of(posts[index].text) for index in sources]).logits
+    logits = models.encoder.read([input_of(posts[index].text) for index in sources]).logits
     if logits.size:
         rows[sources] = np.column_stack([logits[:, SCORE], softmax(logits[:, KINDS], axis=1)])
     return Matrix.of(rows)

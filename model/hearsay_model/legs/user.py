@@ -1,4 +1,4 @@
-"""Who wrote each post: 7 facts from the author's profile, each of which can be missing."""
+"""The leg for who wrote a post: 7 facts from the author's profile, any of which can be missing."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -35,7 +35,7 @@ def _row(post: Post) -> list[float | None]:
     ]
 
 
-def measure(posts: Sequence[Post], _tools: TextModels) -> Matrix:
+def measure(posts: Sequence[Post], _models: TextModels) -> Matrix:
     return Matrix.of([_row(post) for post in posts])
 
 

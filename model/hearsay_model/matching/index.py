@@ -1,4 +1,4 @@
-"""Which threads pass on the same claim, by their sources' words and time."""
+"""The index that finds a source's claim, by its words and its time."""
 
 import re
 import sys
@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -22,10 +23,10 @@ _FEWEST_SHARED = 2
 # Breaking news moves on within hours. Past that, more time is no further evidence.
 _HOURS_THAT_COUNT = 3
 _DELAY_WEIGHT = 0.12
-# A word's rarity counts this many more claims without it, so that a few claims prove little.
+# Rarity counts this many imagined claims that lack the word, so that a few claims prove little.
 _UNSEEN_CLAIMS = 20
 _WORD = re.compile(r"\w+(?:'t)?")
-_SMALL = re.compile(
+_STOP_WORDS = re.compile(
     "a|about|after|all|also|an|and|are|as|at|be|been|but|by|for|from|had|has|have|he|her|his|i|in"
     "|into|is|it|its|more|now|of|on|or|our|s|she|that|the|their|there|they|this|to|was|we"
     "|were|what|who|will|with|you"
@@ -44,15 +45,16 @@ _TURNING = re.compile(
     r"|lies?|debunk\w*|den(y|ies|ied|ial)|refut\w+|retract\w*|correction|misinformation"
     "|by"  # "A sued B" and "A sued by B" swap their roles.
 )
+_Words = tuple[str, ...]
 
 
 class Thresholds(NamedTuple):
-    """`benchmarks/claims.py` searches for these. The strict one is set higher, to be safe."""
+    """The overlaps at which sources match. `benchmarks/claims.py` searches for them."""
 
     loose: float
     """The overlap of words, weighted by their rarity, at which a source joins a claim."""
     strict: float
-    """The share of its words that a strict match has in common."""
+    """The share of words that a strict match has in common. It is set higher, to be safe."""
 
 
 CHOSEN = Thresholds(loose=0.2, strict=0.85)
@@ -60,11 +62,11 @@ CHOSEN = Thresholds(loose=0.2, strict=0.85)
 
 @dataclass(frozen=True, slots=True)
 class Wording:
-    """What grouping keeps of a source."""
+    """A source's words and time, in the forms that matching compares."""
 
-    words: tuple[str, ...]
-    frame: tuple[str, ...]
-    """These are the words with a blank for each name, which is any word with a capital."""
+    words: _Words
+    frame: _Words
+    """The words with a blank for each name, which is any word with a capital."""
     stems: frozenset[str]
     turns: frozenset[str]
     hour: float
@@ -78,8 +80,11 @@ class Wording:
         frame = tuple("" if written[at][0].isupper() else found[at] for at in kept)
         return cls(
             words=words,
-            frame=frame if 2 * frame.count("") <= len(frame) else words,  # As in a headline.
-            stems=frozenset(word[:_STEM_LENGTH] for word in words if not _SMALL.fullmatch(word)),
+            # A headline capitalizes most words, so its capitals do not mark names.
+            frame=frame if 2 * frame.count("") <= len(frame) else words,
+            stems=frozenset(
+                word[:_STEM_LENGTH] for word in words if not _STOP_WORDS.fullmatch(word)
+            ),
             turns=frozenset(filter(_TURNING.fullmatch, set(found))),
             hour=seen_at.timestamp() / 3_600,
         )
@@ -95,54 +100,61 @@ class Wording:
 
 
 class Match(NamedTuple):
+    """The claim that a source joins, and whether it inherits that claim's verdict or mute."""
+
     claim_id: int
     inherits: bool
 
 
 class ClaimIndex:
-    """Sources that can be compared, by their place in `gists`. Only settled ones can be joined."""
+    """An index of sources, by their place in `wordings`. Only settled ones can be joined."""
 
-    def __init__(self, gists: Sequence[Wording], thresholds: Thresholds = CHOSEN) -> None:
-        self._gists, self._thresholds = gists, thresholds
-        self._hours = np.array([each.hour for each in gists])
+    def __init__(self, wordings: Sequence[Wording], thresholds: Thresholds = CHOSEN) -> None:
+        self._wordings, self._thresholds = wordings, thresholds
+        self._hours = np.array([each.hour for each in wordings])
         # The matrix has a row for each source, and a column for each stem.
         numbers: dict[str, int] = {}
-        stems = [numbers.setdefault(stem, len(numbers)) for each in gists for stem in each.stems]
-        self._sizes = np.array([len(each.stems) for each in gists], np.intp)
-        entries = np.ones(len(stems)), np.array(stems, np.intp), np.r_[0, self._sizes.cumsum()]
-        self._stems = csr_array(entries, shape=(len(gists), len(numbers)))
-        self._numbers = numbers
-        self._stems_by_claim: defaultdict[int, set[str]] = defaultdict(set)
-        self._wordings: defaultdict[tuple[str, ...], dict[tuple[str, ...], int]] = defaultdict(dict)
+        self._columns = [
+            [numbers.setdefault(stem, len(numbers)) for stem in each.stems] for each in wordings
+        ]
+        self._sizes = np.fromiter(map(len, self._columns), np.intp)
+        columns = np.fromiter(chain(*self._columns), np.intp)
+        entries = np.ones(len(columns)), columns, np.r_[0, self._sizes.cumsum()]
+        self._stems = csr_array(entries, shape=(len(wordings), len(numbers)))
+        self._stems_by_claim: defaultdict[int, set[int]] = defaultdict(set)
+        self._claims_by_frame: defaultdict[_Words, dict[_Words, int]] = defaultdict(dict)
         self._claims_with = np.zeros(len(numbers))
-        self._claim_ids = np.zeros(len(gists), np.int64)
-        self._open, self._passes_on = np.zeros((2, len(gists)), np.bool_)
+        self._claim_ids = np.zeros(len(wordings), np.int64)
+        self._open, self._passes_on = np.zeros((2, len(wordings)), np.bool_)
 
     def settle(self, place: int, claim_id: int, judged: bool, inherited: bool) -> None:
-        """`judged` says that a person has given the claim a verdict, or muted it. A source that
-        joined after that has `inherited` it, and passes nothing on, or matches could drift."""
+        """Put a source into a claim.
+
+        `judged` says that a person has given the claim a verdict, or muted it. A source that
+        joined after that has `inherited` it, and passes nothing on, or matches could drift.
+        """
         self._claim_ids[place] = claim_id
         self._open[place], self._passes_on[place] = not judged, judged and not inherited
-        gist = self._gists[place]
-        self._wordings[gist.frame].setdefault(gist.words, claim_id)
-        new = gist.stems - self._stems_by_claim[claim_id]
+        wording = self._wordings[place]
+        self._claims_by_frame[wording.frame].setdefault(wording.words, claim_id)
+        new = set(self._columns[place]) - self._stems_by_claim[claim_id]
         self._stems_by_claim[claim_id] |= new
-        self._claims_with[[self._numbers[stem] for stem in new]] += 1
+        self._claims_with[list(new)] += 1
 
     def find_claim(self, place: int) -> Match | None:
-        """The claim that a source joins. One that a person has judged takes only a strict match."""
-        new, thresholds = self._gists[place], self._thresholds
+        """Return the claim that a source joins, if any. A judged claim needs a strict match."""
+        new, thresholds = self._wordings[place], self._thresholds
         hours = np.abs(self._hours - new.hour)
         near = hours * 3_600 <= HORIZON.total_seconds()
-        own = np.zeros(len(self._numbers))
-        own[[self._numbers[stem] for stem in new.stems]] = 1
+        own = np.zeros(len(self._claims_with))
+        own[self._columns[place]] = 1
         shared = self._stems @ own
 
         if (judged := near & self._passes_on).any():
             shares = _cosines(shared, self._sizes, place)
             strict = np.flatnonzero(judged & (shares >= thresholds.strict))
             for at in strict[np.argsort(-shares[strict])]:
-                if new.can_repeat(self._gists[at]):
+                if new.can_repeat(self._wordings[at]):
                     return Match(int(self._claim_ids[at]), inherits=True)
 
         # Rarity is counted in claims. In threads, a flood of one claim would drown its own words.
@@ -152,7 +164,7 @@ class ClaimIndex:
         delay = np.log1p(np.minimum(hours, _HOURS_THAT_COUNT))
         margins = overlap - _DELAY_WEIGHT * delay - thresholds.loose
         # The same sentence with other names, or with its names swapped, makes another claim.
-        twins = self._wordings[new.frame]
+        twins = self._claims_by_frame[new.frame]
         others = set(twins.values()) - {twins.get(new.words)}
         eligible = near & self._open & ~np.isin(self._claim_ids, list(others))
         return _best_claim(self._claim_ids[eligible], margins[eligible])
@@ -165,7 +177,11 @@ def _cosines(shared: np.ndarray, totals: np.ndarray, place: int) -> Floats:
 
 
 def _best_claim(claim_ids: np.ndarray, margins: Floats) -> Match | None:
-    """Halfway between the nearest member, which lets claims drift, and the mean, which splits."""
+    """Return the claim that fits best, if any fits.
+
+    A fit lies halfway between the nearest member, which lets claims drift, and the members' mean,
+    which splits them.
+    """
     claims, places = np.unique(claim_ids, return_inverse=True)
     if not len(claims):
         return None

@@ -12,7 +12,7 @@ from hearsay_model.matrix import Features, Matrix
 
 @dataclass(frozen=True)
 class Batch:
-    """Its rows are every window's source, and then every window's replies. None is padding."""
+    """A batch of windows as unpadded rows: first all the sources, and then all the replies."""
 
     posts: Tensor
     """[window, place]: true where the window has a post."""
@@ -38,15 +38,15 @@ class Batch:
         return cls(mask, owner, values, known)
 
     def split(self, rows: Tensor) -> tuple[Tensor, Tensor]:
-        """The sources' rows, and the replies'."""
+        """Return the sources' rows and the replies' rows."""
         return rows[: len(self.posts)], rows[len(self.posts) :]
 
     def sum_replies(self, rows: Tensor) -> Tensor:
-        """[window, ...], from the rows of all posts."""
+        """Sum the rows of each window's replies, as [window, ...]."""
         return self.pad(*self.split(rows))[:, 1:].sum(1)
 
     def pad(self, sources: Tensor, replies: Tensor) -> Tensor:
-        """[window, place, ...], with zeros where a window has no post."""
+        """Arrange rows as [window, place, ...], with zeros where a window has no post."""
         padded = sources.new_zeros(*self.posts.shape, *sources.shape[1:])
         padded[:, 0] = sources
         padded[:, 1:][self.posts[:, 1:]] = replies.to(padded.dtype)

@@ -1,4 +1,4 @@
-"""From a leg's scaled matrix, [row, column], to the tokens that it attends over."""
+"""The layers that scale a leg's matrix, and turn it into the tokens that the leg attends over."""
 
 from typing import NamedTuple
 
@@ -6,25 +6,68 @@ import torch
 from torch import Tensor, nn
 
 from hearsay_model.network.batch import Batch
+from hearsay_shared.scores import LegSpec, Unit
 
-# The mean of the replies counts this many more, all average, so that one reply can't swing it.
+_CLIP = 4.0
+_LOGARITHMIC = (Unit.COUNT, Unit.DAYS, Unit.MINUTES)
+# The replies' mean includes this many imagined average replies, so that one reply cannot swing it.
 _AVERAGE_REPLIES = 2
 
 
+class Scaler(nn.Module):
+    """A layer that standardizes sources and replies, each against their own training values.
+
+    A missing value becomes the average, 0, so it has no effect.
+    """
+
+    mean: Tensor
+    inverse_spread: Tensor
+    logarithmic: Tensor
+
+    def __init__(self, leg: LegSpec) -> None:
+        super().__init__()
+        self._leg = leg.name
+        logarithmic = [feature.unit in _LOGARITHMIC for feature in leg.features]
+        self.register_buffer("logarithmic", torch.tensor(logarithmic, dtype=torch.bool))
+        self.register_buffer("mean", torch.zeros(2, leg.columns))
+        self.register_buffer("inverse_spread", torch.ones(2, leg.columns))
+
+    def fit(self, batch: Batch) -> None:
+        """Learn each column's mean and spread. A column that never varies is then ignored."""
+        roles = zip(self._values(batch), batch.split(batch.known[self._leg]), strict=True)
+        for role, (values, known) in enumerate(roles):
+            count = known.sum(0).clamp(min=1)
+            self.mean[role] = (values * known).sum(0) / count
+            spread = (((values - self.mean[role]) * known).square().sum(0) / count).sqrt()
+            self.inverse_spread[role] = torch.where(spread > 1e-5, 1 / spread, 0)
+
+    def forward(self, batch: Batch) -> Tensor:
+        roles = zip(self._values(batch), self.mean, self.inverse_spread, strict=True)
+        scores = torch.cat([(values - mean) * inverse for values, mean, inverse in roles])
+        return scores.clamp(-_CLIP, _CLIP) * batch.known[self._leg]
+
+    def _values(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        values = batch.values[self._leg]
+        if len(self.logarithmic):
+            values = torch.where(self.logarithmic, values.clamp(min=0).log1p(), values)
+        return batch.split(values)
+
+
 class TokenBatch(NamedTuple):
+    """A leg's tokens. `identity` says which position or feature each one is."""
+
     content: Tensor
     identity: Tensor
-    """Which position or feature each token is."""
     prior: Tensor
 
 
 class PostTokens(nn.Module):
-    """One token for each post, with a sinusoidal encoding of its place in the window."""
+    """A layer that makes a token of each post, with a sinusoidal encoding of its place."""
 
     def __init__(self, columns: int, width: int, reply_weight: float) -> None:
         super().__init__()
         self._reply_weight = reply_weight
-        # Two maps, since sources and replies can come from different encoders.
+        # There are two maps, since sources and replies can come from different encoders.
         self.source = nn.Linear(columns, width, bias=False)
         self.reply = nn.Linear(columns, width, bias=False)
         # Training is short, so most of a random start would survive it as noise.
@@ -49,11 +92,11 @@ class PostTokens(nn.Module):
 
 
 class FeatureTokens(nn.Module):
-    """One token for each feature, made of its value in the source and its mean in the replies."""
+    """A layer that makes a token of each feature, from the source's value and the replies' mean."""
 
     def __init__(self, columns: int, width: int) -> None:
         super().__init__()
-        # From zero, so that a feature has only the effect that training gave it.
+        # These start at zero, so that a feature has only the effect that training gave it.
         self.source = nn.Parameter(torch.zeros(columns, width))
         self.replies = nn.Parameter(torch.zeros(columns, width))
         self.identity = nn.Parameter(torch.randn(columns, width))

@@ -1,4 +1,8 @@
-"""The legs, the attention that weighs them, and the two heads."""
+"""The whole network: the legs, the attention that weighs them, and the two heads.
+
+Attention takes its tokens twice: `steering` is used to compute the weights, and `content` is what
+those weights mix. `prior` is added to the attention logits; -inf hides padding.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,15 +11,15 @@ import torch
 from torch import Tensor, nn
 
 from hearsay_model.bundle import NetworkSettings
-from hearsay_model.network.attention import AttentionPool, SelfAttention
 from hearsay_model.network.batch import Batch
-from hearsay_model.network.scaler import Scaler
-from hearsay_model.network.tokens import FeatureTokens, PostTokens
+from hearsay_model.network.tokens import FeatureTokens, PostTokens, Scaler
 from hearsay_shared.labels import Veracity
 from hearsay_shared.scores import LegSpec, Tokens
 
 
 class Output(NamedTuple):
+    """The network's results for a batch of windows."""
+
     rumor: Tensor
     """[window]: log-odds."""
     veracity: Tensor
@@ -28,12 +32,52 @@ class Output(NamedTuple):
     """By leg, [window, token]."""
 
 
+class SelfAttention(nn.Module):
+    """Multi-head scaled dot-product attention and a gated feed-forward step, both residual."""
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.steer = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
+        self.value = nn.Linear(width, width, bias=False)
+        self.merge = nn.Linear(width, width, bias=False)
+        self.expand = nn.Linear(width, width, bias=False)
+        self.contract = nn.Linear(width, width, bias=False)
+
+    def forward(self, content: Tensor, steering: Tensor, prior: Tensor) -> Tensor:
+        query, key, gate = self.steer(steering).chunk(3, dim=-1)
+        query, key, value = (
+            part.unflatten(-1, (self.heads, -1)).transpose(1, 2)
+            for part in (query, key, self.value(content))
+        )
+        # torch's fused attention would also work out the steering's gradients, which effects skip.
+        logits = (query * query.shape[-1] ** -0.5) @ key.mT + prior[:, None, None]
+        mixed = logits.softmax(-1) @ value
+        content = content + self.merge(mixed.transpose(1, 2).flatten(2))
+        return torch.add(content, self.contract(torch.sigmoid(gate) * self.expand(content)))
+
+
+class AttentionPool(nn.Module):
+    """A layer that returns the weighted mean of its tokens, and the weights."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        last = nn.Linear(width, 1, bias=False)
+        # Attention starts even. From a random start, the seed would pick the favorite token.
+        nn.init.zeros_(last.weight)
+        self.rate = nn.Sequential(nn.Linear(width, width), nn.Tanh(), last)
+
+    def forward(self, content: Tensor, steering: Tensor, prior: Tensor) -> tuple[Tensor, Tensor]:
+        weights = torch.softmax(self.rate(steering).squeeze(-1) + prior, dim=-1)
+        return (weights.unsqueeze(-1) * content).sum(1), weights
+
+
 def _steering(content: Tensor, identity: Tensor, hold: bool) -> Tensor:
     return (content.detach() if hold else content) + identity
 
 
 class LegNetwork(nn.Module):
-    """Self-attention over a leg's tokens, then attention that pools them to one vector."""
+    """One leg's layers: self-attention over its tokens, then pooling to one vector."""
 
     def __init__(self, leg: LegSpec, settings: NetworkSettings) -> None:
         super().__init__()
@@ -57,7 +101,7 @@ class LegNetwork(nn.Module):
 
 
 class UnifiedNetwork(nn.Module):
-    """Takes any subset of the legs."""
+    """The network that weighs any set of legs to predict rumor and veracity."""
 
     def __init__(self, legs: Sequence[LegSpec], settings: NetworkSettings) -> None:
         super().__init__()
@@ -73,7 +117,7 @@ class UnifiedNetwork(nn.Module):
         return {name: leg.scaler(batch) for name, leg in self.legs.items()}
 
     def forward(self, scaled: dict[str, Tensor], batch: Batch, hold: bool = False) -> Output:
-        """With `hold`, the result is the same, but no gradient flows through the steering."""
+        """Run the network. With `hold`, no gradient flows through the steering."""
         pooled = {name: leg(scaled[name], batch, hold) for name, leg in self.legs.items()}
         vectors = torch.stack([vector for vector, _ in pooled.values()], dim=1)
         thread, attention = self.pool(

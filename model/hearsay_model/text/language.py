@@ -1,4 +1,4 @@
-"""The language of a post."""
+"""The detection of a post's language."""
 
 import re
 from functools import cache
@@ -18,7 +18,7 @@ _HASHTAG = re.compile(r"#\w+")
 
 
 def language_of(text: str) -> str:
-    """An ISO 639 code, or NO_LANGUAGE if the text has no letters outside links and mentions."""
+    """Return an ISO 639 code, or NO_LANGUAGE if no letter lies outside links and mentions."""
     cleaned = clean(text)
     # Hashtags travel between languages, so they only count where there is nothing else.
     for words in (_HASHTAG.sub(" ", cleaned), cleaned):

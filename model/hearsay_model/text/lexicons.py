@@ -1,5 +1,6 @@
-"""Ratings of words: sentiment and psycholinguistic norms."""
+"""The tables that rate words: sentiment and psycholinguistic norms."""
 
+import csv
 import gzip
 from functools import cache
 from pathlib import Path
@@ -10,23 +11,15 @@ NORMS = ("familiarity", "concreteness", "imageability", "age_of_acquisition")
 NORMS_FILE = Path(__file__).with_name("predicted_norms.csv.gz")
 
 
-def polarity_of(word: str) -> float:
-    """From -4 to 4, by VADER's lexicon. A word that it lacks counts as 0."""
-    return _polarities().get(word, 0.0)
-
-
-def norms_of(word: str) -> list[float]:
-    """Each of NORMS, or nothing if the table lacks the word."""
-    ratings = _predicted_norms().get(word)
-    return list(map(float, ratings.split(","))) if ratings else []
-
-
 @cache
-def _polarities() -> dict[str, float]:
+def load_polarities() -> dict[str, float]:
+    """Return VADER's sentiment for each word that it knows, from -4 to 4."""
     return dict(SentimentIntensityAnalyzer().lexicon)
 
 
 @cache
-def _predicted_norms() -> dict[str, str]:
-    _header, *lines = gzip.decompress(NORMS_FILE.read_bytes()).decode().splitlines()
-    return dict(line.split(",", 1) for line in lines)
+def load_norms() -> dict[str, tuple[float, ...]]:
+    """Return each word's predicted ratings, in the order of NORMS."""
+    with gzip.open(NORMS_FILE, "rt", encoding="utf-8") as file:
+        next(rows := csv.reader(file))  # The header.
+        return {word: tuple(map(float, ratings)) for word, *ratings in rows}

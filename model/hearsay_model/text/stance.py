@@ -1,4 +1,4 @@
-"""Whether a reply supports, denies, queries or comments: a linear model on words and word pairs."""
+"""The stance model, which says whether a reply supports, denies, queries or comments."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import softmax
 from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.linear_model import LogisticRegression
 
@@ -14,7 +15,7 @@ from hearsay_shared.labels import Stance
 
 _BUCKETS = 2**14
 SHAPE = (_BUCKETS + 1, len(Stance))
-# Hashed, so that a bundle holds no word of anyone's post.
+# Words are hashed, so that a bundle holds no word of anyone's post.
 _VECTORIZER = HashingVectorizer(
     token_pattern=r"[\w']+|[?!]",
     ngram_range=(1, 2),
@@ -26,22 +27,22 @@ _VECTORIZER = HashingVectorizer(
 
 @dataclass(frozen=True)
 class StanceModel:
+    """A logistic regression on a reply's words and word pairs."""
+
     weights: NDArray[np.float32]
     """[bucket, stance], with the biases in the last row."""
 
     @classmethod
     def fit(cls, texts: Sequence[str], stances: Sequence[Stance]) -> "StanceModel":
-        """Needs an example of every stance. All weigh the same, or comments drown the rest."""
+        """Fit on examples of every stance. Stances weigh the same, or comments drown the rest."""
         classes = [list(Stance).index(stance) for stance in stances]
         fitted = LogisticRegression(class_weight="balanced", max_iter=500)
         fitted.fit(_counts(texts), classes)
         return cls(np.vstack([fitted.coef_.T, fitted.intercept_]).astype(np.float32, order="C"))
 
     def predict(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        """[text, stance]: probabilities, in the order of `Stance`."""
-        odds: NDArray[np.float32] = np.exp(_counts(texts) @ self.weights[:-1] + self.weights[-1])
-        odds /= odds.sum(1, keepdims=True)
-        return odds
+        """Return probabilities as [text, stance], in the order of `Stance`."""
+        return np.asarray(softmax(_counts(texts) @ self.weights[:-1] + self.weights[-1], axis=1))
 
 
 def _counts(texts: Sequence[str]) -> Any:

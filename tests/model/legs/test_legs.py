@@ -86,7 +86,7 @@ _CUE_WORDS = [word for each in cues._WORDS.values() for word in re.findall(r"[a-
 
 @given(st.lists(st.sampled_from([*_CUE_WORDS, *["12", " ", " ", "(", "-"] * 60]), max_size=12))
 @example(["(word", " ", "is", " ", "they", " ", "may", " ", "have", " ", "over", " ", "12"])
-def test_the_cues_shortcut_finds_what_a_whole_search_does(parts):
+def test_each_cue_is_flagged_where_its_pattern_is_found(parts):
     text = clean("".join(parts))
     found = list(measured(cues, invented.post("t", text=text)).values())
     assert found[: len(cues._WORDS)] == [bool(each.search(text)) for each in cues._WORD_PATTERNS]
