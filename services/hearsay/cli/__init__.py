@@ -1,1 +1,1 @@
-"""The command line. Each command imports its heavy libraries only when it runs."""
+"""The command line. `app.py` lists the commands, whose folders are named for their readers."""

@@ -2,7 +2,7 @@
 
 import math
 import time
-from types import TracebackType
+from typing import Self
 
 from rich import progress
 
@@ -13,60 +13,57 @@ _SECONDS_BETWEEN_LINES = 10
 
 
 class Progress(training_progress.Progress):
-    """Shows one step at a time."""
+    """A display of how far the current step has come."""
 
     def __init__(self) -> None:
-        self._console = open_console(stderr=True)
-        self._in_terminal = self._console.is_terminal  # Each time, it would ask the system.
+        console = open_console(stderr=True)
         self._bar = progress.Progress(
             progress.TextColumn("{task.description}"),
             progress.BarColumn(),
-            progress.TextColumn("{task.fields[count]}"),
             progress.TimeElapsedColumn(),
-            progress.TextColumn("{task.fields[left]}"),
-            console=self._console,
+            progress.TextColumn("{task.fields[count]}"),
+            console=console,
             transient=True,
             refresh_per_second=4,
-            disable=not self._in_terminal,
+            disable=not console.is_terminal,
         )
-        self._task = self._bar.add_task("Starting", total=None, count="", left="")
-        self._step, self._done = "Starting", 0
-        self._total: int | None = None
-        self._started = self._last_line = time.monotonic()
+        self._last_line = time.monotonic()
+        self.step("Starting")
 
-    def __enter__(self) -> "Progress":
+    def __enter__(self) -> Self:
         self._bar.start()
         return self
 
-    def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
-        if self._in_terminal:
+    def __exit__(self, *_: object) -> None:
+        if not self._bar.disable:
             self._bar.stop()
 
     def step(self, name: str, total: int | None = None) -> None:
-        self._step, self._done, self._total = name, 0, total
-        self._bar.remove_task(self._task)
-        self._task = self._bar.add_task(name, total=total, count="", left="")
-        self._started = time.monotonic()
+        for finished in self._bar.task_ids:
+            self._bar.remove_task(finished)
+        self._bar.add_task(name, total=total, count="")
+        [self._task] = self._bar.tasks
 
     def advance(self, count: int = 1) -> None:
-        self._done += count
-        text = f"{self._done:,}" if self._total is None else f"{self._done:,} of {self._total:,}"
-        if self._in_terminal:
-            self._bar.update(self._task, completed=self._done, count=text, left=self._left())
+        self._task.completed += count
+        if not self._bar.disable:
+            self._bar.update(self._task.id, count=self._count())
         elif time.monotonic() - self._last_line >= _SECONDS_BETWEEN_LINES:
             self._last_line = time.monotonic()
-            self._console.print(", ".join(filter(None, (f"{self._step}: {text}", self._left()))))
-
-    def _left(self) -> str:
-        """Estimate the time that the step still needs, from its pace so far."""
-        if not self._total or not 0 < self._done < self._total:
-            return ""
-        seconds = (time.monotonic() - self._started) * (self._total - self._done) / self._done
-        amount = f"{seconds / 60:,.0f} min" if seconds >= 100 else f"{math.ceil(seconds)} s"
-        return f"about {amount} left"
+            self._bar.console.print(f"{self._task.description}: {self._count()}")
 
     def remaining(self, name: str, count: int) -> None:
         """Show a step that counts down. The first count is its total."""
-        if name != self._step or self._total is None or count > self._total:
+        if name != self._task.description or self._task.total is None or count > self._task.total:
             self.step(name, count)
-        self.advance((self._total or 0) - count - self._done)
+        self.advance(int(self._task.remaining or 0) - count)
+
+    def _count(self) -> str:
+        """Say how much is done, and estimate the time left from the pace so far."""
+        done, total = self._task.completed, self._task.total
+        text = f"{done:,}" if total is None else f"{done:,} of {total:,}"
+        if not total or not 0 < done < total:
+            return text
+        seconds = (self._task.elapsed or 0) * (total - done) / done
+        left = f"{seconds / 60:,.0f} min" if seconds >= 100 else f"{math.ceil(seconds)} s"
+        return f"{text}, about {left} left"

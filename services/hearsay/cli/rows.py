@@ -10,16 +10,16 @@ from hearsay.store.queries import QueryResult
 
 
 def print_result(result: QueryResult, output: Format, text_length: int = sys.maxsize) -> None:
-    """Only a table, which is for reading, cuts long text."""
+    """Print rows in the chosen format. Only a table cuts text to `text_length`."""
     if output is Format.TABLE:
-        print_table(result, text_length)
+        _print_table(result, text_length)
     elif output is Format.CSV:
         write_csv(result, sys.stdout)
     else:
-        print_json(result)
+        _print_json(result)
 
 
-def print_table(result: QueryResult, text_length: int) -> None:
+def _print_table(result: QueryResult, text_length: int) -> None:
     table = plain_table(*map(printable, result.columns))
     for row in result.rows:
         cells = (f"{value:.6g}" if _is_small_float(value) else as_text(value) for value in row)
@@ -29,7 +29,7 @@ def print_table(result: QueryResult, text_length: int) -> None:
     console.print(f"({counted(len(result.rows), 'row')})", style="dim")
 
 
-def print_json(result: QueryResult) -> None:
+def _print_json(result: QueryResult) -> None:
     keys: list[str] = []
     for column in result.columns:  # A join can repeat a name.
         key, number = column, 1

@@ -1,4 +1,4 @@
-"""Rows as CSV in which a post stays text, and the plain values that it and JSON are made of."""
+"""A query's values as JSON, as text, and as CSV in which a post cannot become a formula."""
 
 import csv
 import json
@@ -22,7 +22,7 @@ def write_csv(result: QueryResult, file: TextIO) -> None:
 
 
 def _no_formula(text: str) -> str:
-    """A leading apostrophe makes a spreadsheet take the cell as text."""
+    """Put an apostrophe before a formula, which makes a spreadsheet take it as text."""
     return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text
 
 
@@ -34,7 +34,7 @@ def as_text(value: object) -> str:
 
 
 def as_plain(value: object) -> object:
-    """The nearest value that JSON has."""
+    """Return the nearest value that JSON has."""
     match value:
         case None | bool() | int() | str() | dict():
             return value

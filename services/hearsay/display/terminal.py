@@ -5,13 +5,12 @@ import re
 from rich.console import Console
 from rich.table import Table
 
-# Control characters, and the marks that reorder a line.
+# These are the control characters, the marks that reorder a line, and lone surrogates.
 _UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_PIPED_WIDTH = 100
 
 
 def printable(text: str) -> str:
-    """The text on one line, with anything that could steer a terminal written as its escape."""
+    """Return the text on one line, and escape anything that could steer a terminal."""
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], " ".join(text.split()))
 
 
@@ -24,7 +23,7 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def open_console(stderr: bool = False, piped_width: int = _PIPED_WIDTH) -> Console:
+def open_console(stderr: bool = False, piped_width: int = 100) -> Console:
     console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = piped_width
@@ -32,7 +31,7 @@ def open_console(stderr: bool = False, piped_width: int = _PIPED_WIDTH) -> Conso
 
 
 def plain_table(*headers: str, right: int = 0) -> Table:
-    """A table without rules, whose first `right` columns are aligned right. Nothing is cut off."""
+    """Return a table with no rules or cut cells, and the first `right` columns aligned right."""
     table = Table(box=None, header_style="dim", padding=(0, 0, 0, 2))
     for index, header in enumerate(headers):
         table.add_column(header, justify="right" if index < right else "left", overflow="fold")

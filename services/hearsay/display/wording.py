@@ -1,27 +1,48 @@
-"""A score's parts in plain words."""
+"""The words and the order in which the terminal, the console and messages show a score."""
 
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import TypeVar
 from urllib.parse import quote
 
 from hearsay.display.terminal import counted
-from hearsay_shared.scores import FeatureEffect, Unit
+from hearsay_shared import scores
+from hearsay_shared.labels import Kind
+from hearsay_shared.scores import FeatureEffect, ModelInfo, Score, Unit
+
+Part = TypeVar("Part", scores.LegEffect, FeatureEffect, scores.PostEffect, scores.WordEffect)
+
+
+def strongest_first(parts: Iterable[Part]) -> list[Part]:
+    return sorted(parts, key=lambda part: -abs(part.effect))
+
+
+def headline(score: Score, model: ModelInfo) -> str:
+    if score.kind is Kind.REFUTATION:
+        return "A refutation, which raises no alert"
+    return "Likely rumor" if model.alerts_on(score) else "Below the alert threshold"
+
+
+def utc_time(time: datetime) -> str:
+    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
 
 def thread_path(thread_id: str) -> str:
-    """A thread's page in the console."""
+    """Return the path of a thread's page in the console."""
     return f"/threads/{quote(thread_id, safe='')}"
 
 
 def values_of(effect: FeatureEffect, unit: Unit) -> tuple[str, str]:
-    """The source's value and the replies' mean, each empty if it is missing."""
+    """Return the source's value and the replies' mean, each empty if it is missing."""
     source, replies = (
-        "" if v is None else amount(v, unit) for v in (effect.value, effect.reply_mean)
+        "" if v is None else _amount(v, unit) for v in (effect.value, effect.reply_mean)
     )
     if unit is Unit.FLAG and effect.value is not None:
         source = "yes" if effect.value else "no"
     return source, replies
 
 
-def amount(value: float, unit: Unit) -> str:
+def _amount(value: float, unit: Unit) -> str:
     if unit is Unit.SHARE:
         return f"{value:.0%}"
     if unit is Unit.MINUTES:

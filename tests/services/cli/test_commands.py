@@ -1,13 +1,16 @@
 import csv
 import io
 import json
+import re
 import shutil
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
 import invented
+from hearsay.cli.app import COMMANDS
 from hearsay_model.bundle import SHIPPED
 
 HOSTILE = "=1+1 \x1b[2J\x1b]0;title\x07 [bold red]x[/] :smile: \u202eend"
@@ -17,6 +20,37 @@ def test_help_imports_nothing_heavy():
     code = "import sys, hearsay.cli.app; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert not loaded & {"torch", "numpy", "sqlalchemy", "nltk", "kafka", "faust", "pydantic"}
+
+
+def test_the_version_is_the_packages(hearsay):
+    assert hearsay("--version") == (0, f"hearsay {version('hearsay-monitor')}\n", "")
+
+
+def test_no_help_page_shows_a_type_or_a_bound(hearsay):
+    waiting, seen = [[], *([name] for name in COMMANDS)], []
+    while waiting:
+        seen.append(command := waiting.pop())
+        run = hearsay(*command, "--help")
+        assert f"Usage: {' '.join(['hearsay', *command])} [OPTIONS]" in run.out
+        assert not re.search(r"[<>]|\b(bool|str|int|float|Path)\b", run.out), run.out
+        subcommands = re.findall(r"(?m)^│ ([a-z-]+) ", run.out.partition("─ Commands ")[2])
+        waiting += [[*command, name] for name in subcommands]
+    assert ["claims", "verdict"] in seen
+
+
+def test_a_mistyped_command_gets_a_suggestion(hearsay):
+    run = hearsay("wtach")
+    assert (run.code, "Did you mean 'watch'?" in run.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("module", "too_early"),
+    [("analyst.replay", {"sqlalchemy", "numpy"}), ("operator.worker", {"torch", "numpy"})],
+)
+def test_a_command_that_prepares_its_slow_imports_has_not_made_them(module, too_early):
+    code = f"import sys, hearsay.cli.{module}; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert not loaded & too_early
 
 
 def test_the_demo_shows_explained_alerts_and_no_accuracy(hearsay):

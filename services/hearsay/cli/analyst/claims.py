@@ -1,4 +1,4 @@
-"""`hearsay claims`."""
+"""The commands under `hearsay claims`, which list, judge and mute claims."""
 
 from enum import StrEnum
 from typing import Annotated
@@ -6,21 +6,18 @@ from typing import Annotated
 import typer
 
 from hearsay.cli.options import Format, Limit, Output
-from hearsay.cli.startup import database_of_settings
+from hearsay.cli.rows import print_result
+from hearsay.settings import load_settings
+from hearsay.store.claims import actions
+from hearsay.store.database import open_database
+from hearsay_shared.claims import Verdict
 
 app = typer.Typer(invoke_without_command=True)
 
-Claim = Annotated[int, typer.Argument(metavar="CLAIM", min=1, max=2**63 - 1, help="Its number.")]
+ClaimId = Annotated[int, typer.Argument(metavar="CLAIM", min=1, max=2**63 - 1, help="A claim id.")]
+_Choice = StrEnum("_Choice", [*Verdict, "none"])  # type: ignore[misc]
 _LIMIT = 20
 _TEXT_LENGTH = 140
-
-
-class Verdict(StrEnum):
-    TRUE = "true"
-    FALSE = "false"
-    UNVERIFIED = "unverified"
-    NOT_RUMOR = "not-rumor"
-    NONE = "none"
 
 
 @app.callback()
@@ -33,48 +30,40 @@ def claims(context: typer.Context, limit: Limit = _LIMIT, output: Output = Forma
 @app.command("list")
 def latest(limit: Limit = _LIMIT, output: Output = Format.TABLE) -> None:
     """List the claims with the latest alerts, as `hearsay claims` alone does."""
-    from hearsay.cli.rows import print_result
-    from hearsay.store.claims.actions import list_claims
-
-    with database_of_settings() as database:
-        print_result(database.run(list_claims, limit), output, _TEXT_LENGTH)
+    with open_database(load_settings()) as database:
+        print_result(database.run(actions.list_claims, limit), output, _TEXT_LENGTH)
 
 
 @app.command()
-def show(claim: Claim, output: Output = Format.TABLE) -> None:
+def show(claim: ClaimId, output: Output = Format.TABLE) -> None:
     """List a claim's threads."""
-    from hearsay.cli.rows import print_result
-    from hearsay.store.claims.actions import list_threads
-
-    with database_of_settings() as database:
-        print_result(database.run(list_threads, claim), output, _TEXT_LENGTH)
+    with open_database(load_settings()) as database:
+        print_result(database.run(actions.list_threads, claim), output, _TEXT_LENGTH)
 
 
 @app.command()
 def verdict(
-    claim: Claim,
-    finding: Annotated[
-        Verdict,
-        typer.Argument(metavar="VERDICT", case_sensitive=False, help="'none' takes it back."),
+    claim: ClaimId,
+    choice: Annotated[
+        _Choice, typer.Argument(metavar="VERDICT", case_sensitive=False, help="none takes it back.")
     ],
     note: Annotated[str | None, typer.Option(help="Who decided, and on what evidence.")] = None,
 ) -> None:
-    """Record a verdict: true, false, unverified or not-rumor."""
-    from hearsay.store.claims.actions import set_verdict
-
-    with database_of_settings() as database:
-        database.run(set_verdict, claim, None if finding is Verdict.NONE else finding.value, note)
-    print(f"Claim {claim} now has the verdict: {finding}.")
+    """Record what a person found about a claim."""
+    value = None if choice == "none" else Verdict(choice)
+    with open_database(load_settings()) as database:
+        database.run(actions.set_verdict, claim, value, note)
+    print(f"Claim {claim} now has the verdict: {choice}.")
 
 
 @app.command()
-def mute(claim: Claim) -> None:
+def mute(claim: ClaimId) -> None:
     """Send no more messages about a claim."""
     _set_muted(claim, True)
 
 
 @app.command()
-def unmute(claim: Claim) -> None:
+def unmute(claim: ClaimId) -> None:
     """Send messages about a claim again."""
     _set_muted(claim, False)
 
@@ -82,16 +71,12 @@ def unmute(claim: Claim) -> None:
 @app.command()
 def detach(thread: Annotated[str, typer.Argument(metavar="THREAD")]) -> None:
     """Move a thread that was grouped wrongly into a claim of its own."""
-    from hearsay.store.claims.actions import detach_thread
-
-    with database_of_settings() as database:
-        old, new = database.run(detach_thread, thread.strip())
+    with open_database(load_settings()) as database:
+        old, new = database.run(actions.detach_thread, thread.strip())
     print(f"The thread has left claim {old}, and is now claim {new}.")
 
 
 def _set_muted(claim: int, muted: bool) -> None:
-    from hearsay.store.claims.actions import set_muted
-
-    with database_of_settings() as database:
-        database.run(set_muted, claim, muted)
+    with open_database(load_settings()) as database:
+        database.run(actions.set_muted, claim, muted)
     print(f"Claim {claim} is {'muted' if muted else 'not muted'}.")

@@ -1,4 +1,7 @@
-"""`hearsay replay`."""
+"""The commands `hearsay replay` and `hearsay demo`, which stream stored posts through the stages.
+
+Both put off their slow imports until the embedded model has started to load beside them.
+"""
 
 import math
 from pathlib import Path
@@ -7,7 +10,11 @@ from typing import Annotated
 import typer
 
 from hearsay.cli.options import Dates
-from hearsay.cli.startup import settings_for_scoring
+from hearsay.cli.progress import Progress
+from hearsay.runners.embedded.process import start_loading
+from hearsay.settings import Settings, load_settings
+from hearsay_shared.datasets.dataset import Dataset
+from hearsay_shared.datasets.reader import read_dataset, require_paths
 from hearsay_shared.errors import HearsayError
 
 
@@ -15,7 +22,7 @@ def replay(
     paths: Annotated[
         list[Path],
         typer.Argument(
-            metavar="PATH...",
+            metavar="PATH",
             help="A file of posts (X, Jetstream, JSON Lines or CSV), - for standard input, "
             "or PHEME or RumourEval as an archive or a folder.",
             readable=False,
@@ -34,19 +41,13 @@ def replay(
     ] = False,
 ) -> None:
     """Stream posts through the pipeline, in posting order."""
-    from hearsay_shared.datasets.reader import read_dataset, require_paths
-
     if speed is not None and not (math.isfinite(speed) and speed > 0):
         raise HearsayError("--speed must be a number above 0")
     require_paths(paths)
-    settings = settings_for_scoring()
-
-    from hearsay.cli.analyst.streaming import stream
-    from hearsay.cli.analyst.summary import print_summary
-    from hearsay.cli.progress import Progress
+    settings = _start_model()
+    from hearsay.cli.analyst.summary import print_summary, run_replay
     from hearsay.runners.runner import Runner
     from hearsay.store.database import open_database
-    from hearsay_shared.datasets.dataset import Dataset
 
     def read(progress: Progress, runner: Runner) -> Dataset:
         progress.step("Reading files")
@@ -55,4 +56,28 @@ def replay(
         return read_dataset(paths, progress.advance, dates).only(event)
 
     with open_database(settings) as database:
-        print_summary(stream(settings, database, read, speed, notify))
+        print_summary(run_replay(settings, database, read, speed, notify))
+
+
+def demo() -> None:
+    """Replay a small invented story, and explain its top alert."""
+    settings = _start_model()
+    from hearsay.cli.analyst.report import print_report
+    from hearsay.cli.analyst.summary import print_summary, run_replay
+    from hearsay.feeds.demo import read_demo
+    from hearsay.store.database import open_database
+    from hearsay.store.scores.explanations import load_explanation
+
+    with open_database(settings) as database:
+        summary = run_replay(settings, database, lambda *_: read_demo())
+        print("An invented story: a blast in a harbor town. No post or account in it is real.\n")
+        print_summary(summary)
+        print()
+        print_report(database.run(load_explanation, summary.top.thread_id))
+
+
+def _start_model() -> Settings:
+    """Return the settings, and start loading the model unless Kafka's workers will score."""
+    if not (settings := load_settings()).kafka:
+        start_loading()
+    return settings

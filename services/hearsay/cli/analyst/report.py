@@ -1,9 +1,7 @@
 """A thread's explanation, as a short report or as JSON."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC
-from typing import TypeVar
+from collections.abc import Iterator, Sequence
 
 import msgspec
 from rich.padding import Padding
@@ -11,9 +9,8 @@ from rich.table import Table
 from rich.text import Text
 
 from hearsay.display.terminal import counted, excerpt, open_console, plain_table, printable
-from hearsay.display.wording import values_of
+from hearsay.display.wording import headline, strongest_first, utc_time, values_of
 from hearsay.store.scores.explanations import Explanation
-from hearsay_shared.labels import Kind
 from hearsay_shared.posts import Post
 from hearsay_shared.scores import (
     ENGLISH,
@@ -30,12 +27,10 @@ TOP_FEATURES = 6
 TOP_POSTS = 4
 TOP_WORDS = 8
 
-Part = TypeVar("Part", LegEffect, FeatureEffect, PostEffect, WordEffect)
+Words = Sequence[WordEffect] | None
 
 
-def print_report(
-    explanation: Explanation, head: Head = Head.RUMOR, words: Sequence[WordEffect] | None = None
-) -> None:
+def print_report(explanation: Explanation, head: Head = Head.RUMOR, words: Words = None) -> None:
     console = open_console()
     score = explanation.score
     source = explanation.posts[explanation.thread_id]
@@ -43,10 +38,10 @@ def print_report(
     facts.append(f"reach {explanation.reach:,}" if explanation.reach else None)
     heading = f"Thread {explanation.thread_id} ({', '.join(filter(None, facts))})"
     console.print(printable(heading), style="bold")
-    byline = f"{_name(source)}, {source.posted_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+    byline = f"{_author(source)}, {utc_time(source.posted_at)}"
     console.print(Padding(f"{byline}\n{excerpt(source.text, 600)}", (0, 2), expand=False))
     console.print()
-    for line in _findings(explanation, head):
+    for line in _conclusions(explanation, head):
         console.print(line)
 
     sections = {
@@ -71,7 +66,7 @@ def print_report(
         console.print("A word's effect is what the score loses without it.", style="dim")
 
 
-def print_json(explanation: Explanation, head: Head, words: Sequence[WordEffect] | None) -> None:
+def print_json(explanation: Explanation, head: Head = Head.RUMOR, words: Words = None) -> None:
     score, declared = explanation.score, explanation.model.features
     document = {
         "thread_id": explanation.thread_id,
@@ -89,10 +84,10 @@ def print_json(explanation: Explanation, head: Head, words: Sequence[WordEffect]
         "head": head,
         "effects_toward": head if head is Head.RUMOR else score.leaning,
         **({} if words is None else {"words": words}),
-        "legs": _strongest(score.legs),
+        "legs": strongest_first(score.legs),
         "features": [
             {**msgspec.structs.asdict(each), "label": declared[each.leg, each.feature].label}
-            for each in _strongest(score.features)
+            for each in strongest_first(score.features)
         ],
         "posts": [
             {
@@ -101,13 +96,13 @@ def print_json(explanation: Explanation, head: Head, words: Sequence[WordEffect]
                 "text": post.text,
                 "posted_at": post.posted_at,
             }
-            for each in _strongest(score.posts)
+            for each in strongest_first(score.posts)
         ],
     }
     print(json.dumps(msgspec.to_builtins(document), indent=2))
 
 
-def _findings(explanation: Explanation, head: Head) -> Iterator[Text | str]:
+def _conclusions(explanation: Explanation, head: Head) -> Iterator[Text | str]:
     score, model = explanation.score, explanation.model
     likely = model.alerts_on(score)
     if score.language != ENGLISH:
@@ -115,10 +110,8 @@ def _findings(explanation: Explanation, head: Head) -> Iterator[Text | str]:
         yield Text(f"Not in English ({found}), so it raises no alert", "bold")
         yield f"The model reads only English. Its score, {score.p_rumor:.0%}, means little here."
     else:
-        title = "Likely rumor" if likely else "Below the alert threshold"
-        if score.kind is Kind.REFUTATION:
-            title = "A refutation, which raises no alert"
-        yield Text(f"{title}: {score.p_rumor:.0%}", "bold red" if likely else "bold")
+        style = "bold red" if likely else "bold"
+        yield Text(f"{headline(score, model)}: {score.p_rumor:.0%}", style)
         yield from (Text(f"  {printable(reason)}") for reason in score.reasons)
         yield f"Model {model.version} alerts at {model.threshold:.0%}."
     if explanation.alert_status == "retracted":
@@ -128,7 +121,7 @@ def _findings(explanation: Explanation, head: Head) -> Iterator[Text | str]:
     if score.veracity:
         yield f"Veracity: likely {score.veracity} ({max(score.chances):.0%})."
     else:
-        yield f"Veracity: {UNDETERMINED}. The model has earned no verdict on a thread like this."
+        yield f"Veracity: {UNDETERMINED}. The model cannot tell true from false here."
     if head is Head.VERACITY and len(set(score.chances)) == 1:
         yield "It was trained without veracity labels, so it has no guess to explain."
     elif head is Head.VERACITY:
@@ -141,7 +134,7 @@ def _findings(explanation: Explanation, head: Head) -> Iterator[Text | str]:
 
 def _words(words: Sequence[WordEffect]) -> Table:
     table = plain_table("effect", "word", right=1)
-    for each in _strongest(words)[:TOP_WORDS]:
+    for each in strongest_first(words)[:TOP_WORDS]:
         table.add_row(_effect(each.effect), excerpt(each.words, 80))
     return table
 
@@ -149,35 +142,31 @@ def _words(words: Sequence[WordEffect]) -> Table:
 def _legs(explanation: Explanation) -> Table:
     labels = {leg.name: leg.label for leg in explanation.model.legs}
     table = plain_table("effect", "attention", "leg", right=2)
-    for leg in _strongest(explanation.score.legs):
-        table.add_row(*_weights(leg), printable(f"{labels[leg.leg]} ({leg.leg})"))
+    for leg in strongest_first(explanation.score.legs):
+        table.add_row(*_figures(leg), printable(f"{labels[leg.leg]} ({leg.leg})"))
     return table
 
 
 def _features(explanation: Explanation) -> Table:
     declared = explanation.model.features
     table = plain_table("effect", "attention", "feature", "source", "replies (mean)", right=2)
-    for each in _strongest(explanation.score.features)[:TOP_FEATURES]:
+    for each in strongest_first(explanation.score.features)[:TOP_FEATURES]:
         feature = declared[each.leg, each.feature]
         source, replies = (value or "-" for value in values_of(each, feature.unit))
-        table.add_row(*_weights(each), printable(feature.label), source, replies)
+        table.add_row(*_figures(each), printable(feature.label), source, replies)
     return table
 
 
 def _posts(explanation: Explanation) -> Table:
     table = plain_table("effect", "attention", "post", right=2)
-    for each in _strongest(explanation.score.posts)[:TOP_POSTS]:
+    for each in strongest_first(explanation.score.posts)[:TOP_POSTS]:
         post = explanation.posts[each.post_id]
-        name = f"{_name(post)} (source)" if post.is_source else _name(post)
-        table.add_row(*_weights(each), Text.assemble((f"{name}: ", "dim"), excerpt(post.text, 200)))
+        name = f"{_author(post)} (source)" if post.is_source else _author(post)
+        table.add_row(*_figures(each), Text.assemble((f"{name}: ", "dim"), excerpt(post.text, 200)))
     return table
 
 
-def _strongest(parts: Iterable[Part]) -> list[Part]:
-    return sorted(parts, key=lambda part: -abs(part.effect))
-
-
-def _weights(part: LegEffect | FeatureEffect | PostEffect) -> tuple[Text, str]:
+def _figures(part: LegEffect | FeatureEffect | PostEffect) -> tuple[Text, str]:
     return _effect(part.effect), "-" if part.attention is None else f"{part.attention:.0%}"
 
 
@@ -185,5 +174,5 @@ def _effect(effect: float) -> Text:
     return Text(f"{effect:+z.2f}", "red" if effect > 0 else "blue")
 
 
-def _name(post: Post) -> str:
+def _author(post: Post) -> str:
     return f"@{printable(post.author.handle)}" if post.author.handle else "unknown author"

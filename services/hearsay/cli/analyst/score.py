@@ -1,17 +1,24 @@
-"""`hearsay score`."""
+"""The command `hearsay score`, which scores texts and files with no database."""
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+from rich.text import Text
 
 from hearsay.cli.options import Dates, Format, Output
+from hearsay.cli.progress import Progress
+from hearsay.cli.researcher.training_options import print_left_out
+from hearsay.cli.rows import print_result
 from hearsay.display.terminal import counted, excerpt, open_console, plain_table, printable
+from hearsay.settings import load_settings
+from hearsay.store.queries import QueryResult
+from hearsay_shared.datasets.dataset import Conversation
+from hearsay_shared.datasets.reader import read_datasets
 from hearsay_shared.errors import HearsayError
-
-if TYPE_CHECKING:
-    from hearsay.store.queries import QueryResult
+from hearsay_shared.formats.table.columns import Purpose
+from hearsay_shared.posts import EARLIEST, MAX_TEXT_LENGTH, Post, storable
 
 _COLUMNS = ["thread_id", "p_rumor", "alert", "kind", "reasons", "language", "post_count", "text"]
 _TEXT_IN_TABLE = 300
@@ -21,10 +28,9 @@ def score(
     paths: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="[FILE]...",
-            help="Whatever replay reads, or CSV or JSON with no more than a column named text.",
+            metavar="FILE",
+            help="Whatever replay reads, or any CSV or JSON with a column named text.",
             readable=False,
-            show_default=False,
         ),
     ] = None,
     texts: Annotated[
@@ -34,25 +40,10 @@ def score(
     output: Output = Format.TABLE,
     dates: Dates = None,
 ) -> None:
-    """Print each thread's score, kind and reasons. It needs no database, and stores nothing."""
-    from hearsay.cli.progress import Progress
-    from hearsay.cli.researcher.training_options import print_left_out
-    from hearsay.cli.rows import print_result
-    from hearsay.settings import load_settings
-    from hearsay.store.queries import QueryResult
-    from hearsay_shared.datasets.dataset import Conversation
-    from hearsay_shared.datasets.reader import read_datasets
-    from hearsay_shared.formats.table.columns import Purpose
-    from hearsay_shared.posts import EARLIEST, MAX_TEXT_LENGTH, Post, storable
-
+    """Print each thread's score, kind and reasons. No database is needed, and nothing is stored."""
     if not (paths or texts):
         raise HearsayError("name a file to score, or give --text")
-    threads = []
-    for number, text in enumerate(texts or (), 1):
-        if not 0 < len(text.strip()) <= MAX_TEXT_LENGTH:
-            raise HearsayError(f"--text needs from 1 to {MAX_TEXT_LENGTH:,} characters")
-        post = Post(name := f"text {number}", name, storable(text.strip()), EARLIEST)
-        threads.append(Conversation(name, None, [post]))
+    threads = [_as_thread(f"text {at}", text.strip()) for at, text in enumerate(texts or (), 1)]
     settings, rows = load_settings(), []
     with Progress() as progress:
         progress.step("Reading files")
@@ -73,20 +64,23 @@ def score(
                 (thread.thread_id, *figures, reasons, found.language, len(thread.posts), text)
             )
             progress.advance()
+    result = QueryResult(_COLUMNS, rows)
     if output is Format.TABLE:
-        _print_table(
-            QueryResult(_COLUMNS, rows), model.bundle.version, model.bundle.settings.threshold
-        )
+        _print_table(result, model.bundle.version, model.bundle.settings.threshold)
     else:
-        print_result(QueryResult(_COLUMNS, rows), output)
+        print_result(result, output)
     print_left_out(datasets, sys.stderr)
     if missing := len(threads) - len(scorable):
         print(f"Left out {counted(missing, 'thread')} with no source post.", file=sys.stderr)
 
 
-def _print_table(result: "QueryResult", version: str, threshold: float) -> None:
-    from rich.text import Text
+def _as_thread(name: str, text: str) -> Conversation:
+    if not 0 < len(text) <= MAX_TEXT_LENGTH:
+        raise HearsayError(f"--text needs from 1 to {MAX_TEXT_LENGTH:,} characters")
+    return Conversation(name, None, [Post(name, name, storable(text), EARLIEST)])
 
+
+def _print_table(result: QueryResult, version: str, threshold: float) -> None:
     table = plain_table("rumor", "alert", "kind", "thread", "source and reasons", right=1)
     for row in result.records:
         style = "red" if row["alert"] else ""

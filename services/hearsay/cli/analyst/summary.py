@@ -1,13 +1,25 @@
-"""What a replay prints at its end."""
+"""The summary of a replay: how to get it by running the replay, and how to print it."""
 
 import shlex
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 
 from rich.text import Text
 
+from hearsay.cli.progress import Progress
 from hearsay.display.terminal import counted, excerpt, open_console, plain_table, printable
-from hearsay.store.scores.outcomes import Outcome
+from hearsay.feeds.replay import Replay
+from hearsay.runners.factory import open_runner
+from hearsay.runners.runner import Runner
+from hearsay.settings import Settings
+from hearsay.stages.names import AlertScope
+from hearsay.store.database import Database
+from hearsay.store.scores.models import load_model
+from hearsay.store.scores.outcomes import Outcome, load_outcomes
+from hearsay_shared.datasets.dataset import Dataset
 from hearsay_shared.scores import ENGLISH, ModelInfo
 
 TOP_ALERTS = 5
@@ -15,11 +27,10 @@ TOP_ALERTS = 5
 
 @dataclass(frozen=True)
 class Summary:
-    posts: int
+    """What a finished replay sent, and how its threads were scored."""
+
+    replay: Replay
     threads: int
-    reposts: int
-    deletions: int
-    dead_letters: int
     seconds: float
     outcomes: list[Outcome]
     """The scored threads, the likeliest rumor first."""
@@ -29,6 +40,32 @@ class Summary:
     @property
     def alerts(self) -> list[Outcome]:
         return [outcome for outcome in self.outcomes if outcome.alerted]
+
+    @property
+    def top(self) -> Outcome:
+        return (self.alerts or self.outcomes)[0]
+
+
+def run_replay(
+    settings: Settings,
+    database: Database,
+    read: Callable[[Progress, Runner], Dataset],
+    speed: float | None = None,
+    notify: bool = False,
+) -> Summary:
+    """Stream the data set that `read` returns, and wait until its threads are scored."""
+    started = time.monotonic()
+    scope = AlertScope.REPLAYS if notify else AlertScope.QUIET
+    # The runner opens first, so that a wrong setting shows before the long read.
+    with Progress() as progress, open_runner(settings, database, scope) as runner:
+        with closing(Replay.prepare(read(progress, runner), database, speed, notify)) as replay:
+            progress.step("Streaming posts", replay.posts)
+            on_remaining = partial(progress.remaining, "Scoring the last changes")
+            thread_ids = replay.run(database, runner, progress.advance, on_remaining)
+        model_version = runner.model_version
+    outcomes = database.run(load_outcomes, thread_ids)
+    model = database.run(load_model, model_version) if outcomes else None
+    return Summary(replay, len(thread_ids), time.monotonic() - started, outcomes, model)
 
 
 def print_summary(summary: Summary) -> None:
@@ -49,22 +86,23 @@ def print_summary(summary: Summary) -> None:
         console.print("Top alerts", style="bold")
         console.print(table)
     if summary.outcomes:
-        thread_id = shlex.quote(printable((summary.alerts or summary.outcomes)[0].thread_id))
+        thread_id = shlex.quote(printable(summary.top.thread_id))
         console.print(f"\nTo see why: hearsay explain {thread_id}", soft_wrap=True)
 
 
 def _totals(summary: Summary) -> Iterator[str]:
+    replay = summary.replay
     yield (
-        f"Replayed {counted(summary.posts, 'post')} in {counted(summary.threads, 'thread')} "
-        f"in {summary.seconds:.1f} s ({summary.posts / summary.seconds:,.0f} posts/s)."
+        f"Replayed {counted(replay.posts, 'post')} in {counted(summary.threads, 'thread')} "
+        f"in {summary.seconds:.1f} s ({replay.posts / summary.seconds:,.0f} posts/s)."
     )
-    if summary.reposts:
-        yield f"Reposts and quotes, which count as reach: {summary.reposts:,}."
-    if summary.deletions:
-        yield f"Deletions applied: {summary.deletions:,}."
-    if summary.dead_letters:
+    if replay.reposts:
+        yield f"Reposts and quotes, which count as reach: {replay.reposts:,}."
+    if replay.deletions:
+        yield f"Deletions applied: {len(replay.deletions):,}."
+    if replay.dead_letters:
         yield (
-            f"{counted(summary.dead_letters, 'broken record')} went to dead_letters: "
+            f"{counted(replay.dead_letters, 'broken record')} went to dead_letters: "
             "hearsay dead-letters"
         )
     if unscored := summary.threads - len(summary.outcomes):
@@ -87,7 +125,7 @@ def _totals(summary: Summary) -> Iterator[str]:
 
 
 def accuracy(outcomes: list[Outcome], model: ModelInfo) -> Iterator[str]:
-    """Precision and recall of the final scores, on labeled threads that the model never saw."""
+    """Describe the final scores' precision and recall on labeled threads new to the model."""
     labeled = [outcome for outcome in outcomes if outcome.is_rumor is not None]
     unseen_ids = model.training.unseen(outcome.thread_id for outcome in labeled)
     unseen = [outcome for outcome in labeled if outcome.thread_id in unseen_ids]

@@ -1,29 +1,39 @@
-"""`hearsay watch`."""
+"""The commands under `hearsay watch`, one for each live feed."""
 
 import re
 import sys
 import threading
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from hearsay.display.terminal import excerpt
+from hearsay.feeds.bluesky.jetstream import BlueskyFeed
+from hearsay.feeds.keywords import tidy
+from hearsay.feeds.live import Feed, watch
+from hearsay.feeds.x.api import require_token
+from hearsay.feeds.x.rules import keyword_rules
+from hearsay.feeds.x.stream import XFeed
+from hearsay.feeds.x.timing import Timing
+from hearsay.runners.factory import open_runner
+from hearsay.runtime import metrics
+from hearsay.runtime.signals import until_signaled
+from hearsay.settings import Settings, load_settings
+from hearsay.stages.names import AlertScope
+from hearsay.store.database import Database, open_database
+from hearsay.store.feeds.feed_state import mark_started, watching
+from hearsay.store.feeds.x_state import Usage
 from hearsay_shared.errors import HearsayError
 from hearsay_shared.formats.fields import iso_time
+from hearsay_shared.posts import storable
 
-if TYPE_CHECKING:
-    from hearsay.feeds.live import Feed
-    from hearsay.settings import Settings
-    from hearsay.store.database import Database
-
-app = typer.Typer(help="Follow a live source, and alert on likely rumors.", no_args_is_help=True)
+app = typer.Typer(help="Follow a feed, and alert on likely rumors.", no_args_is_help=True)
 
 Keywords = Annotated[
     list[str] | None,
-    typer.Argument(
-        metavar="KEYWORD...", help="A word, a #tag or a quoted phrase. Any one matches."
-    ),
+    typer.Argument(metavar="KEYWORD", help="A word, a #tag or a quoted phrase. Any one matches."),
 ]
 Since = Annotated[
     str | None,
@@ -41,11 +51,7 @@ _AGO = re.compile(
 
 @app.command()
 def bluesky(keywords: Keywords = None, since: Since = None) -> None:
-    """Follow Bluesky. It needs no account."""
-    from hearsay.feeds.bluesky.jetstream import BlueskyFeed
-    from hearsay.feeds.keywords import tidy
-    from hearsay.settings import load_settings
-
+    """Follow Bluesky, which needs no account."""
     settings = load_settings()
     if not (words := tidy(keywords or ())):
         raise HearsayError("give one or more keywords")
@@ -62,52 +68,31 @@ def x(
     ] = None,
 ) -> None:
     """Follow X, with HEARSAY_X_TOKEN. X bills each post, up to HEARSAY_X_DAILY_CAP a day."""
-    from hearsay.feeds.keywords import tidy
-    from hearsay.feeds.x.api import require_token
-    from hearsay.feeds.x.rules import keyword_rules
-    from hearsay.feeds.x.stream import XFeed
-    from hearsay.feeds.x.timing import Timing
-    from hearsay.settings import load_settings
-    from hearsay.store.feeds.x_state import Usage
-    from hearsay_shared.posts import storable
-
     settings = load_settings()
-    words, own = (
-        tidy(keywords or ()),
-        sorted({storable(rule.strip()) for rule in rules or ()} - {""}),
-    )
-    if not (queries := keyword_rules(words) + own):
+    words = tidy(keywords or ())
+    own_rules = sorted({storable(rule.strip()) for rule in rules or ()} - {""})
+    if not (queries := keyword_rules(words) + own_rules):
         raise HearsayError("give one or more keywords, or a --rule")
     require_token(settings)
     most = Usage(settings.x_daily_cap, settings.x_daily_cap).dollars
     cost = (
         f"The daily cap comes to about ${most:,.0f} at most. `hearsay status` shows today's cost."
     )
-    _watch(
-        settings,
-        lambda database: XFeed(settings, database, queries, Timing()),
-        words + own,
-        since,
-        cost,
-    )
+
+    def open_feed(database: Database) -> Feed:
+        return XFeed(settings, database, queries, Timing())
+
+    _watch(settings, open_feed, words + own_rules, since, cost)
 
 
 def _watch(
-    settings: "Settings",
-    open_feed: Callable[["Database"], "Feed"],
-    shown: list[str],
+    settings: Settings,
+    open_feed: Callable[[Database], Feed],
+    terms: list[str],
     since: str | None,
     *notes: str,
 ) -> None:
-    from hearsay.display.terminal import excerpt
-    from hearsay.feeds.live import watch
-    from hearsay.runners.factory import open_runner
-    from hearsay.runtime import metrics
-    from hearsay.runtime.signals import until_signaled
-    from hearsay.stages.names import AlertScope
-    from hearsay.store.database import open_database
-    from hearsay.store.feeds.feed_state import mark_started, watching
-
+    """Print what is watched and the notes, then follow the feed until a signal stops it."""
     start = None if since is None else parse_since(since, datetime.now(UTC))
     with metrics.serving(settings), open_database(settings) as database:
         feed, stop = open_feed(database), threading.Event()
@@ -118,7 +103,7 @@ def _watch(
             database.run(mark_started, feed.name)
             with until_signaled(stop):
                 print(
-                    f"Watching {feed.name} for {excerpt(', '.join(shown), 200)}. Ctrl-C stops it.",
+                    f"Watching {feed.name} for {excerpt(', '.join(terms), 200)}. Ctrl-C stops it.",
                     _what_to_expect(settings),
                     *notes,
                     sep="\n",
@@ -127,13 +112,14 @@ def _watch(
                 watch(feed, database, runner, start, stop)
 
 
-def _what_to_expect(settings: "Settings") -> str:
+def _what_to_expect(settings: Settings) -> str:
     if settings.kafka:
         return "Messages come from `hearsay worker alerter`."
     return f"A likely rumor is reported once it has a reach of {settings.min_reach}."
 
 
 def parse_since(text: str, now: datetime) -> datetime:
+    """Return the time that a `--since` value names."""
     if (text := text.strip()).lower() == "now":
         return now
     if ago := _AGO.fullmatch(text.lower()):

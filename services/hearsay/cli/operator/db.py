@@ -1,12 +1,17 @@
-"""`hearsay db`."""
+"""The commands under `hearsay db`, which look after the database."""
 
 import sys
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from hearsay.cli.startup import database_of_settings
+from hearsay.settings import load_settings
+from hearsay.store.database import open_database
+from hearsay.store.operations import backup as backups
+from hearsay.store.operations.reader_role import READER, set_up_reader
+from hearsay.store.server.embedded import EmbeddedServer
 from hearsay_shared.errors import HearsayError
 
 app = typer.Typer(
@@ -19,10 +24,6 @@ File = Annotated[Path, typer.Argument(metavar="FILE", readable=False)]
 @app.command()
 def migrate() -> None:
     """Create or upgrade the tables. With HEARSAY_READER_PASSWORD, set up the read-only role too."""
-    from hearsay.settings import load_settings
-    from hearsay.store.database import open_database
-    from hearsay.store.operations.reader_role import READER, set_up_reader
-
     settings = load_settings()
     with open_database(settings) as database:
         print("The database is up to date.")
@@ -39,7 +40,7 @@ def url(
     ] = False,
 ) -> None:
     """Print a connection string. The embedded database then stays up until `hearsay db stop`."""
-    with database_of_settings() as database:
+    with open_database(load_settings()) as database:
         if database.server:
             database.server.keep_running(True)
             print("The embedded database stays up until `hearsay db stop`.", file=sys.stderr)
@@ -49,31 +50,22 @@ def url(
 @app.command()
 def backup(file: File) -> None:
     """Write the whole database to a new file. Workers can keep running."""
-    from hearsay.store.operations.backup import back_up
-
-    with database_of_settings() as database:
-        back_up(database, file)
+    with open_database(load_settings()) as database:
+        backups.back_up(database, file)
     print(f"Wrote {file}")
 
 
 @app.command()
 def restore(file: File) -> None:
     """Fill an empty database from a backup, and upgrade it."""
-    from hearsay.store.operations import backup
-
-    with database_of_settings() as database:
-        backup.restore(database, file)
+    with open_database(load_settings()) as database:
+        backups.restore(database, file)
     print(f"Restored {file}")
 
 
 @app.command()
 def stop() -> None:
     """Let the embedded database stop, now or when the last command that uses it ends."""
-    from contextlib import closing
-
-    from hearsay.settings import load_settings
-    from hearsay.store.server.embedded import EmbeddedServer
-
     settings = load_settings()
     if not (settings.home / "postgres").exists():
         raise HearsayError(f"there is no embedded database in {settings.home}")

@@ -1,4 +1,4 @@
-"""`hearsay dead-letters`."""
+"""The commands under `hearsay dead-letters`, which deal with refused records."""
 
 from enum import StrEnum
 from typing import Annotated
@@ -6,21 +6,27 @@ from typing import Annotated
 import typer
 
 from hearsay.cli.options import Dates, Format, Limit, Output
-from hearsay.cli.startup import database_of_settings
+from hearsay.cli.rows import print_result
+from hearsay.display.terminal import printable
+from hearsay.settings import load_settings
+from hearsay.store.database import open_database
+from hearsay.store.dead_letters import find_dead_letters, list_dead_letters, remove_dead_letters
 from hearsay_shared.errors import HearsayError
 
 app = typer.Typer(invoke_without_command=True)
 
 
-class Where(StrEnum):
+class RefusingStage(StrEnum):
+    """A step that can refuse a record."""
+
     READER = "reader"
     AGGREGATOR = "aggregator"
     FEATURES = "features"
     SCORER = "scorer"
 
 
-Ids = Annotated[list[str] | None, typer.Argument(metavar="ID...", help="From the list.")]
-OnlyStage = Annotated[Where | None, typer.Option("--stage", help="Only this stage's.")]
+Ids = Annotated[list[str] | None, typer.Argument(metavar="ID", help="An id from the list.")]
+OnlyStage = Annotated[RefusingStage | None, typer.Option("--stage", help="Take only this stage's.")]
 _LIMIT = 50
 
 
@@ -40,28 +46,22 @@ def dead_letters(
 
 @app.command("list")
 def latest(stage: OnlyStage = None, limit: Limit = _LIMIT, output: Output = Format.TABLE) -> None:
-    """List the latest, as `hearsay dead-letters` alone does."""
-    from hearsay.cli.rows import print_result
-    from hearsay.store.dead_letters import list_dead_letters
-
-    with database_of_settings() as database:
+    """List the latest dead letters, as `hearsay dead-letters` alone does."""
+    with open_database(load_settings()) as database:
         print_result(database.run(list_dead_letters, stage or "", limit), output, 120)
 
 
 @app.command()
 def retry(ids: Ids = None, stage: OnlyStage = None, dates: Dates = None) -> None:
-    """Read these again, or all. One that now works is applied, and the rest stay."""
-    from hearsay.display.terminal import printable
-    from hearsay.feeds.retry import retry_letters
-    from hearsay.settings import load_settings
-    from hearsay.store.dead_letters import find_dead_letters
+    """Read the named dead letters again, or all, and apply each one that now works."""
+    from hearsay.feeds.retry import retry_letters  # Listing needs none of its imports.
 
     def report(digest: str, cause: str) -> None:
         print(printable(f"{digest[:12]} still fails: {cause}"))
 
-    with database_of_settings() as database:
+    with open_database(settings := load_settings()) as database:
         sizes = database.run(find_dead_letters, stage or "", ids or [])
-        applied = retry_letters(load_settings(), database, sizes, dates, report)
+        applied = retry_letters(settings, database, sizes, dates, report)
     print(f"Applied {applied:,} of {len(sizes):,}.")
 
 
@@ -69,14 +69,12 @@ def retry(ids: Ids = None, stage: OnlyStage = None, dates: Dates = None) -> None
 def drop(
     ids: Ids = None,
     stage: OnlyStage = None,
-    everything: Annotated[bool, typer.Option("--all", help="In place of ids.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Drop all, in place of ids.")] = False,
 ) -> None:
     """Delete dead letters for good."""
-    from hearsay.store.dead_letters import find_dead_letters, remove_dead_letters
-
     if bool(ids) == everything:
         raise HearsayError("give either ids or --all")
-    with database_of_settings() as database:
+    with open_database(load_settings()) as database:
         letters = database.run(find_dead_letters, stage or "", ids or [])
         database.run(remove_dead_letters, letters)
     print(f"Dropped {len(letters):,}.")

@@ -1,16 +1,24 @@
-"""`hearsay forget`."""
+"""The command `hearsay forget`, which erases posts and authors."""
 
 from typing import Annotated
 
 import typer
 
+from hearsay.display.terminal import counted, printable
+from hearsay.feeds.addresses import parse_address
+from hearsay.records import DeletionRecord
+from hearsay.runners.factory import open_runner
+from hearsay.settings import load_settings
+from hearsay.stages.aggregator import Aggregator
+from hearsay.store.database import open_database
+from hearsay.store.erasure.deletions import count_named
 from hearsay_shared.changes import Deletion
 from hearsay_shared.errors import BadRecordError, HearsayError
 
 
 def forget(
     posts: Annotated[
-        list[str] | None, typer.Argument(metavar="POST...", help="A post's id or address.")
+        list[str] | None, typer.Argument(metavar="POST", help="A post's id or address.")
     ] = None,
     authors: Annotated[
         list[str] | None,
@@ -18,14 +26,6 @@ def forget(
     ] = None,
 ) -> None:
     """Erase posts, or all of an author's, and refuse them from now on. This cannot be undone."""
-    from hearsay.display.terminal import counted, printable
-    from hearsay.records import DeletionRecord
-    from hearsay.runners.factory import open_runner
-    from hearsay.settings import load_settings
-    from hearsay.stages.aggregator import Aggregator
-    from hearsay.store.database import open_database
-    from hearsay.store.erasure.deletions import count_named
-
     try:
         deletions = [Deletion(post_id=_post_id(each)) for each in posts or ()]
         deletions += [Deletion(author=each.strip().removeprefix("@")) for each in authors or ()]
@@ -36,7 +36,7 @@ def forget(
     settings = load_settings()
     with open_database(settings) as database:
         counts = [database.run(count_named, each) for each in deletions]
-        # Not through a runner: erasing must not wait for a worker, or put a name into Kafka.
+        # This uses no runner, since erasing must not wait for a worker or put a name into Kafka.
         windows = Aggregator(database).apply([DeletionRecord(deletion=d) for d in deletions])
         for deletion, count in zip(deletions, counts, strict=True):
             what = f"erased {counted(count, 'post')}" if count else "nothing was stored"
@@ -50,8 +50,7 @@ def forget(
 
 
 def _post_id(text: str) -> str:
-    from hearsay.feeds.addresses import parse_address
-
+    """Return the id in a post's address, or the text itself if it is no address."""
     if "/" not in text or (address := parse_address(text)) is None:
         if text.strip().startswith(("@", "http://", "https://")):
             raise HearsayError(f"{text} is not a post; for an author, use --author HANDLE")

@@ -1,10 +1,12 @@
-"""`hearsay grafana`."""
+"""The commands under `hearsay grafana`, which install the dashboards."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from hearsay.grafana.data_source import data_source
+from hearsay.grafana.files import write_files
 from hearsay_shared.errors import HearsayError
 
 app = typer.Typer(help="Install the dashboards, data source and alert rules.", no_args_is_help=True)
@@ -24,8 +26,8 @@ def push(
     url: Annotated[str, typer.Argument(metavar="URL", help="Grafana's address.")],
     database_host: DatabaseHost = None,
 ) -> None:
-    """Install or update it all in a running Grafana, with HEARSAY_GRAFANA_TOKEN."""
-    from hearsay.grafana.data_source import data_source
+    """Install or update the dashboards in a running Grafana, with HEARSAY_GRAFANA_TOKEN."""
+    # `write` works without the grafana extra and the database, so these are imported here.
     from hearsay.grafana.push import connect, install
     from hearsay.settings import load_settings, web_address
     from hearsay.store.database import open_database
@@ -44,9 +46,9 @@ def push(
     password = settings.reader_password.get_secret_value()
     grafana = connect(url, settings.grafana_token.get_secret_value())
     with open_database(settings) as database:
-        source = data_source(database.address(), password, database_host)
+        definition = data_source(database.address(), password, database_host)
         database.run(set_up_reader, password)
-    for name in install(grafana, source):
+    for name in install(grafana, definition):
         print(f"Installed {name}")
 
 
@@ -57,10 +59,7 @@ def write(
         str, typer.Option(metavar="URL", help="Where Grafana reaches Postgres.")
     ] = "postgresql://postgres:5432/hearsay?sslmode=disable",
 ) -> None:
-    """Write it all as provisioning files. Grafana takes HEARSAY_READER_PASSWORD from its own
-    environment."""
-    from hearsay.grafana.files import write_files
-
+    """Write provisioning files. Grafana takes HEARSAY_READER_PASSWORD from its own environment."""
     try:
         write_files(folder, database)
     except OSError as error:

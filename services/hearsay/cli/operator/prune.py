@@ -1,4 +1,4 @@
-"""`hearsay prune`."""
+"""The command `hearsay prune`, which deletes old threads."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -6,6 +6,9 @@ from typing import Annotated
 
 import typer
 
+from hearsay.settings import load_settings
+from hearsay.store.database import open_database
+from hearsay.store.erasure import retention
 from hearsay_shared.errors import HearsayError
 
 
@@ -18,11 +21,7 @@ def prune(
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would go.")] = False,
 ) -> None:
-    """Delete the threads to which nothing has come for a period. Those with a verdict stay."""
-    from hearsay.settings import load_settings
-    from hearsay.store.database import open_database
-    from hearsay.store.erasure import retention
-
+    """Delete the threads that have been quiet for a period, unless they have a verdict."""
     settings = load_settings()
     days = settings.retention_days
     if older_than is not None:

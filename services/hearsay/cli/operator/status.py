@@ -1,29 +1,29 @@
-"""`hearsay status`."""
+"""The command `hearsay status`, which reports the pipeline's health."""
 
 import json
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Any
 
 import typer
 
+from hearsay.cli.options import AsJson
+from hearsay.display.terminal import open_console, plain_table, printable
+from hearsay.settings import Settings
 from hearsay.stages.names import Stage
+from hearsay.store.database import open_database
+from hearsay.store.feeds.x_state import usage_today
+from hearsay.store.operations.workers import load_status
 from hearsay_shared.errors import HearsayError
 
-if TYPE_CHECKING:
-    from hearsay.settings import Settings
+Rows = list[dict[str, Any]]
 
 
-def status(
-    as_json: Annotated[bool, typer.Option("--json", help="Print it as JSON.")] = False,
-) -> None:
-    """Show the workers, the sources and what waits. It exits with 1 if something is wrong."""
+def status(as_json: AsJson = False) -> None:
+    """Show the workers, the feeds and the backlog. Exit with 1 if something is wrong."""
     from hearsay.settings import load_settings
-    from hearsay.store.database import open_database
-    from hearsay.store.feeds.x_state import usage_today
-    from hearsay.store.operations.workers import load_status
 
     settings = load_settings()
     with open_database(settings) as database:
-        workers, sources, [backlog], stalls = (each.records for each in database.run(load_status))
+        workers, feeds, [backlog], stalls = (each.records for each in database.run(load_status))
         usage = database.run(usage_today)
     problems = [f"{each['stage']}: {each['cause']}" for each in stalls]
     lags: dict[Stage, int] = {}
@@ -41,21 +41,21 @@ def status(
     workers = [each | {"lag": lags.get(each["stage"])} for each in workers]
     problems += [
         f"{each['source']}: {each['trouble']}"
-        for each in sources
+        for each in feeds
         if each["watching"] and each["trouble"]
     ]
     if as_json:
-        found = {"workers": workers, "sources": sources, **backlog, "problems": problems}
+        found = {"workers": workers, "sources": feeds, **backlog, "problems": problems}
         found["x_today"] = usage and {**usage._asdict(), "estimated_dollars": usage.dollars}
         print(json.dumps(found, indent=2))
     else:
-        _print(workers, sources, backlog, problems)
+        _print(workers, feeds, backlog, problems)
         if usage:
             print(f"Read from X today: {usage}")
     raise typer.Exit(bool(problems))
 
 
-def _lags(settings: "Settings") -> dict[Stage, int]:
+def _lags(settings: Settings) -> dict[Stage, int]:
     from hearsay.runners.kafka.offsets import Offsets
     from hearsay.runners.kafka.topics import Topics, open_admin, reaching
 
@@ -64,24 +64,13 @@ def _lags(settings: "Settings") -> dict[Stage, int]:
         return Offsets(admin, topics).lags()
 
 
-def _print(
-    workers: list[dict[str, Any]],
-    sources: list[dict[str, Any]],
-    backlog: dict[str, int],
-    problems: list[str],
-) -> None:
-    from hearsay.display.terminal import open_console, plain_table, printable
-
+def _print(workers: Rows, feeds: Rows, backlog: dict[str, int], problems: list[str]) -> None:
     console = open_console()
     table = plain_table("worker", "state", "last sign of life", "lag", "host", "model")
-    rows = workers + [
-        each
-        | {
-            "stage": f"watch {each['source']}",
-            "state": "running" if each["watching"] else "stopped",
-        }
-        for each in sources
-    ]
+    rows = list(workers)
+    for feed in feeds:
+        state = "running" if feed["watching"] else "stopped"
+        rows.append(feed | {"stage": f"watch {feed['source']}", "state": state})
     for each in rows:
         ago, lag = each.get("seconds_ago"), each.get("lag")
         cells = [each["stage"], each["state"], ago is not None and f"{ago:,} s ago"]

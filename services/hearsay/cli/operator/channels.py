@@ -1,14 +1,13 @@
-"""`hearsay test-message`."""
+"""The command `hearsay test-message`, which tries each channel."""
 
+from hearsay.channels.channel import DeliveryError, open_channels
+from hearsay.channels.message import trial_message
+from hearsay.settings import load_settings
 from hearsay_shared.errors import HearsayError
 
 
 def test_message() -> None:
     """Send a test message to each channel that the settings name."""
-    from hearsay.channels.channel import DeliveryError, open_channels
-    from hearsay.channels.message import trial_message
-    from hearsay.settings import load_settings
-
     channels, message, failures = open_channels(load_settings()), trial_message(), []
     for channel in channels:
         try:
