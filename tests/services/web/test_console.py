@@ -200,6 +200,32 @@ def test_other_hosts_and_other_sites_forms_are_refused(database, web, send):
     assert database.rows("SELECT muted FROM claims") == [(True,)]
 
 
+def test_a_session_is_secure_on_the_public_host_and_ends_with_its_token(database, monkeypatch):
+    monkeypatch.setenv("HEARSAY_CONSOLE_TOKEN", TOKEN)
+    monkeypatch.setenv("HEARSAY_PUBLIC_URL", "https://hearsay.invalid")
+    with console(database) as web:
+        assert "set-cookie" not in web.post("/sign-in", data={"token": "wrong"}).headers
+        assert web.get("/", headers={"host": "["}).status_code == 400
+        assert web.get("/", headers={"authorization": f"Bearer {TOKEN}"}).status_code == 200
+        public, local = (
+            web.post("/sign-in", data={"token": TOKEN}, headers=headers).headers["set-cookie"]
+            for headers in ({"host": "hearsay.invalid"}, {})
+        )
+        assert public.endswith("; httponly; samesite=lax; secure")
+        assert local.endswith("; httponly; samesite=lax")
+        session = local.partition(";")[0]
+        cookies = (session, session.replace("=", "=A", 1), "hearsay_session=")
+        assert [web.get("/", headers={"cookie": c}).status_code for c in cookies] == [200, 401, 401]
+    monkeypatch.setenv("HEARSAY_CONSOLE_TOKEN", f"another-{TOKEN}")
+    with console(database) as web:
+        assert web.get("/", headers={"cookie": session}).status_code == 401
+
+
+def test_a_large_form_is_refused_when_it_does_not_state_its_length(web):
+    response = web.post("/sign-in", content=iter([b"x" * 40_000] * 2))
+    assert (response.status_code, response.headers["cache-control"]) == (413, "no-store")
+
+
 def test_the_command_wants_a_token_off_loopback_and_a_free_port(hearsay, database):
     assert hearsay("serve", "--host", "192.0.2.1").failed_with("needs HEARSAY_CONSOLE_TOKEN")
     with create_server(("127.0.0.1", 0)) as taken:

@@ -1,34 +1,28 @@
-"""Who may see a page or send a form."""
+"""The checks that decide who may see a page or send a form."""
 
 import hmac
 import secrets
+from functools import partial
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 from filelock import FileLock
 from starlette.exceptions import HTTPException
+from starlette.middleware.sessions import SessionMiddleware
 from starlette.requests import Request
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from hearsay.hosts import ip_address_in, is_loopback
-from hearsay.settings import Settings
+from hearsay.settings import SHORTEST_TOKEN, Settings
 from hearsay_shared.errors import HearsayError
 
-COOKIE = "hearsay_session"
-MAX_FORM_BYTES = 64_000
-_SHORTEST_TOKEN = 16
-HEADERS = {
-    "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
-    "img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; "
-    "frame-ancestors 'none'",
-    "x-content-type-options": "nosniff",
-    "referrer-policy": "same-origin",
-    "cache-control": "no-store",
-}
+_COOKIE = "hearsay_session"
+_SESSION_SECONDS = 30 * 24 * 3_600
 
 
-def _host_of(url: str) -> str:
+def _host_of(request: Request) -> str:
     try:
-        return urlsplit(url).hostname or ""
+        return urlsplit(f"//{request.headers.get('host', '')}").hostname or ""
     except ValueError:
         return ""
 
@@ -40,7 +34,7 @@ def _own_token(file: Path) -> str:
         with FileLock(file.with_suffix(".lock"), mode=0o600):
             file.touch(mode=0o600)
             file.chmod(0o600)
-            if len(token := file.read_text(errors="replace").strip()) < _SHORTEST_TOKEN:
+            if len(token := file.read_text(errors="replace").strip()) < SHORTEST_TOKEN:
                 file.write_text(token := secrets.token_hex(24))
             return token
     except OSError as error:
@@ -50,37 +44,45 @@ def _own_token(file: Path) -> str:
 
 
 class Access:
-    """The checks of one console. It always has a token: the operator's, or one of its own."""
+    """The checks of one console, which has the operator's token or else makes its own."""
 
     def __init__(self, settings: Settings) -> None:
         given = settings.console_token
         self._is_shared = given is not None
         self.token = given.get_secret_value() if given else _own_token(settings.console_token_file)
         self._public_url = settings.public_url or ""
-        key = self.token.encode()
-        self.session, self.form_token = (
-            hmac.new(key, purpose, "sha256").hexdigest() for purpose in (b"session", b"form")
-        )
+        self._public_host = urlsplit(self._public_url).hostname
+        self.form_token = hmac.new(self.token.encode(), b"form", "sha256").hexdigest()
 
-    def is_ours(self, request: Request) -> bool:
-        """Another site can point a name of its own at this machine, but never a bare address."""
-        host = _host_of(f"//{request.headers.get('host', '')}")
-        known = bool(host) and (host == _host_of(self._public_url) or bool(ip_address_in(host)))
+    def with_sessions(self, app: ASGIApp) -> ASGIApp:
+        """Add sessions to `app`. The cookie is Secure on the public https host, and only there."""
+        sessions = partial(SessionMiddleware, app, self.token, _COOKIE, _SESSION_SECONDS)
+
+        async def choose(scope: Scope, receive: Receive, send: Send) -> None:
+            is_public = scope["type"] == "http" and _host_of(Request(scope)) == self._public_host
+            secure = is_public and self._public_url.startswith("https:")
+            await sessions(https_only=secure)(scope, receive, send)
+
+        return choose
+
+    def allows_host(self, request: Request) -> bool:
+        """Check the Host header. Another site can point its name at us, but not a bare address."""
+        host = _host_of(request)
+        known = bool(host) and (host == self._public_host or bool(ip_address_in(host)))
         return is_loopback(host) or (known and self._is_shared)
+
+    def sign_in(self, request: Request, token: str) -> bool:
+        """Start a session if the token is right, and return whether it was."""
+        if right := _same(token.strip(), self.token):
+            request.session["signed_in"] = True
+        return right
 
     def is_signed_in(self, request: Request) -> bool:
         bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
-        return self.takes(bearer) or _same(request.cookies.get(COOKIE, ""), self.session)
-
-    def takes(self, token: str) -> bool:
-        return _same(token.strip(), self.token)
-
-    def needs_https(self, request: Request) -> bool:
-        public = self._public_url
-        return public.startswith("https:") and request.url.hostname == _host_of(public)
+        return _same(bearer.strip(), self.token) or "signed_in" in request.session
 
     async def read_form(self, request: Request, signed: bool = True) -> dict[str, str]:
-        """Raise HTTPException unless it was sent from one of our own pages."""
+        """Return a form's fields, or raise HTTPException unless one of our own pages sent it."""
         origin = request.headers.get("origin")
         ours = origin in (None, self._public_url) or (
             (origin or "").partition("://")[2] == request.headers.get("host")
@@ -89,11 +91,7 @@ class Access:
             raise HTTPException(
                 403, "This form was sent from another site, so nothing was changed."
             )
-        body = b""
-        async for chunk in request.stream():
-            if len(body := body + chunk) > MAX_FORM_BYTES:
-                raise HTTPException(413, f"A form can hold at most {MAX_FORM_BYTES:,} bytes.")
-        form = dict(parse_qsl(body.decode(errors="replace")))
+        form = dict(parse_qsl((await request.body()).decode(errors="replace")))
         if signed and not _same(form.get("form_token", ""), self.form_token):
             raise HTTPException(403, "This form is out of date. Go back, reload, and try again.")
         return form

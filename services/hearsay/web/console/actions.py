@@ -1,4 +1,4 @@
-"""What the forms do."""
+"""The endpoints that the console's forms post to."""
 
 import re
 from collections.abc import Awaitable, Callable
@@ -11,19 +11,20 @@ from starlette.responses import RedirectResponse, Response
 from hearsay.store.claims.actions import detach_thread, set_muted, set_verdict
 from hearsay.store.database import Database
 from hearsay.store.posts.labels import set_user_label
-from hearsay.web.console.access import COOKIE, Access
-from hearsay.web.console.queue_pages import claim_of
-from hearsay.web.console.rendering import VERDICTS, render
+from hearsay.web.console.access import Access
+from hearsay.web.console.queue_pages import claim_id_of
+from hearsay.web.console.rendering import render
+from hearsay_shared.claims import Verdict
 from hearsay_shared.errors import HearsayError
 from hearsay_shared.labels import Label, Veracity
 
 Form = dict[str, str]
 Action = Callable[[Request, Database, Form], object]
 
-_SESSION_SECONDS = 30 * 24 * 3_600
-
 
 def action(change: Action) -> Callable[[Request], Awaitable[Response]]:
+    """Make an endpoint that checks the form, applies `change` and returns to the form's page."""
+
     async def endpoint(request: Request) -> Response:
         form = await request.app.state.access.read_form(request)
         try:
@@ -38,12 +39,12 @@ def action(change: Action) -> Callable[[Request], Awaitable[Response]]:
 @action
 def verdict(request: Request, database: Database, form: Form) -> None:
     note = form.get("note", "").strip() or None
-    database.once(set_verdict, claim_of(request), _verdict(form), note)
+    database.once(set_verdict, claim_id_of(request), _verdict(form), note)
 
 
 @action
 def mute(request: Request, database: Database, form: Form) -> None:
-    database.once(set_muted, claim_of(request), form.get("muted") == "yes")
+    database.once(set_muted, claim_id_of(request), form.get("muted") == "yes")
 
 
 @action
@@ -53,9 +54,10 @@ def detach(_request: Request, database: Database, form: Form) -> None:
 
 @action
 def label(_request: Request, database: Database, form: Form) -> None:
-    """The verdict on a thread that raised no alert, and so has no claim."""
-    found = _verdict(form)
-    new = Label(False) if found == "not-rumor" else Label(True, Veracity(found)) if found else None
+    """Record a verdict on a thread that raised no alert, and so has no claim."""
+    new = None
+    if found := _verdict(form):
+        new = Label(False) if found is Verdict.NOT_RUMOR else Label(True, Veracity(found))
     database.once(set_user_label, form.get("thread_id", ""), new)
 
 
@@ -66,22 +68,18 @@ async def sign_in(request: Request) -> Response:
         form = await access.read_form(request, signed=False)
     else:
         form = dict(request.query_params)
-    if not access.takes(form.get("token", "")):
-        wrong = "token" in form
-        return render(request, "sign_in.html", 401, next=form.get("next", "/"), wrong=wrong)
-    response = _back(form)
-    secure = access.needs_https(request)
-    response.set_cookie(COOKIE, access.session, _SESSION_SECONDS, secure=secure, httponly=True)
-    return response
+    if access.sign_in(request, form.get("token", "")):
+        return _back(form)
+    return render(request, "sign_in.html", 401, next=form.get("next", "/"), wrong="token" in form)
 
 
-def _verdict(form: Form) -> str | None:
-    if (found := form.get("verdict")) not in (*VERDICTS, "none"):
+def _verdict(form: Form) -> Verdict | None:
+    if (found := form.get("verdict", "")) not in (*Verdict, "none"):
         raise HTTPException(400, "Choose a verdict.")
-    return None if found == "none" else found
+    return None if found == "none" else Verdict(found)
 
 
 def _back(form: Form) -> Response:
-    """Only ever to one of our own pages."""
+    """Redirect to the page that the form names, but never to another site."""
     target = form.get("next", "")
     return RedirectResponse(target if re.fullmatch(r"/(?![/\\])[!-~]*", target) else "/", 303)

@@ -1,4 +1,4 @@
-"""The routes, and what every request passes first."""
+"""The console's routes, and the checks that every request passes first."""
 
 from http import HTTPStatus
 
@@ -6,6 +6,7 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Mount, Route
@@ -14,9 +15,18 @@ from starlette.staticfiles import StaticFiles
 from hearsay.settings import Settings
 from hearsay.store.database import Database, DatabaseDownError
 from hearsay.web.console import actions, queue_pages, thread_pages
-from hearsay.web.console.access import HEADERS, Access
+from hearsay.web.console.access import Access
 from hearsay.web.console.rendering import here, render
 
+_MAX_FORM_BYTES = 64_000
+_HEADERS = {
+    "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
+    "img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; "
+    "frame-ancestors 'none'",
+    "x-content-type-options": "nosniff",
+    "referrer-policy": "same-origin",
+    "cache-control": "no-store",
+}
 _OPEN_TO_ALL = ("/health", "/sign-in")
 _OTHER_HOST = (
     "This console does not answer to that host name. To reach it by another name than localhost, "
@@ -25,14 +35,15 @@ _OTHER_HOST = (
 
 
 def build_app(settings: Settings, database: Database) -> Starlette:
+    access = Access(settings)
     app = Starlette(
         routes=[
-            Route("/", queue_pages.claims),
+            Route("/", queue_pages.queue),
             Route("/claims.csv", queue_pages.export),
             Route("/claims/{claim_id:int}", queue_pages.claim),
             Route("/claims/{claim_id:int}/verdict", actions.verdict, methods=["POST"]),
             Route("/claims/{claim_id:int}/mute", actions.mute, methods=["POST"]),
-            Route("/threads", queue_pages.threads),
+            Route("/threads", queue_pages.queue),
             Route("/threads.csv", queue_pages.export),
             Route("/threads/{thread_id:path}", thread_pages.thread),
             Route("/words/threads/{thread_id:path}", thread_pages.words),
@@ -43,25 +54,30 @@ def build_app(settings: Settings, database: Database) -> Starlette:
             Route("/health", _health),
             Mount("/static", StaticFiles(packages=[(__package__, "static")])),
         ],
-        middleware=[Middleware(BaseHTTPMiddleware, dispatch=_guard)],
+        middleware=[
+            Middleware(access.with_sessions),
+            Middleware(BaseHTTPMiddleware, dispatch=_guard),
+            Middleware(RequestBodyLimitMiddleware, _MAX_FORM_BYTES),
+        ],
         exception_handlers=dict.fromkeys((HTTPException, DatabaseDownError, Exception), _error),
     )
     app.state.settings, app.state.database = settings, database
-    app.state.access, app.state.words = Access(settings), thread_pages.Words(settings)
+    app.state.access, app.state.words = access, thread_pages.WordEffects(settings)
     return app
 
 
 async def _guard(request: Request, proceed: RequestResponseEndpoint) -> Response:
+    """Refuse unknown hosts, ask strangers to sign in, and add the security headers."""
     access: Access = request.app.state.access
     path = request.scope["path"]
-    if not access.is_ours(request):
+    if not access.allows_host(request):
         response: Response = PlainTextResponse(_OTHER_HOST, 400)
     elif path in _OPEN_TO_ALL or path.startswith("/static/") or access.is_signed_in(request):
         response = await proceed(request)
     else:
         target = here(request) if request.method == "GET" else "/"
         response = render(request, "sign_in.html", 401, next=target, wrong=False)
-    response.headers.update(HEADERS)
+    response.headers.update(_HEADERS)
     return response
 
 

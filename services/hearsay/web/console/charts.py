@@ -9,18 +9,21 @@ from hearsay.store.scores.history import Step
 from hearsay_shared.posts import Post, posting_order
 
 DEEPEST_INDENT = 5
-# So that a thread in which nothing mattered doesn't look dramatic.
-_LEAST_SCALE = 0.06
+_LEAST_SCALE = 0.06  # This keeps a thread in which nothing mattered from looking dramatic.
 _SHADES = 3
 _MOST_LABELS = 6
 
 
 class Bar(NamedTuple):
+    """The bar that shows one effect."""
+
     x: float
     width: float
 
 
 class Point(NamedTuple):
+    """One score in the chart of a thread's history."""
+
     x: float
     y: float
     step: Step
@@ -32,13 +35,13 @@ def scale_of(effects: Iterable[float]) -> float:
 
 
 def bar(effect: float, scale: float) -> Bar:
-    """From the middle, to the right for rumor."""
+    """Return a bar that starts in the middle, and runs to the right for rumor."""
     width = max(50 * abs(effect) / scale, 0.3)
     return Bar(round(50 if effect >= 0 else 50 - width, 2), round(width, 2))
 
 
 def shade(effect: float | None, scale: float) -> str:
-    """A class from `down-3` to `up-3`, or none."""
+    """Return a CSS class from `down-3` to `up-3`, or none for a slight effect."""
     level = min(round(_SHADES * abs(effect or 0) / scale), _SHADES)
     return f"{'up' if (effect or 0) > 0 else 'down'}-{level}" if level else ""
 
@@ -48,7 +51,7 @@ def height(p_rumor: float) -> float:
 
 
 def points(steps: Sequence[Step]) -> list[Point]:
-    """One for each score, evenly spaced, since the schedule's steps grow."""
+    """Space the scores evenly, since the gaps between them grow with the thread."""
     last, every = len(steps) - 1, math.ceil(len(steps) / _MOST_LABELS)
     return [
         Point(
@@ -62,7 +65,7 @@ def points(steps: Sequence[Step]) -> list[Point]:
 
 
 def reply_tree(source: Post, posts: Iterable[Post]) -> list[tuple[Post, int]]:
-    """Each reply below its parent, with its depth. One whose parent is absent starts a branch."""
+    """List each reply below its parent, with its depth. A reply with no parent starts a branch."""
     replies = {post.id: post for post in sorted(posts, key=posting_order) if post.id != source.id}
     answers: defaultdict[str | None, list[Post]] = defaultdict(list)
     for post in replies.values():

@@ -24,17 +24,27 @@ _LARGEST_ID = 2**63 - 1
 Page = Annotated[int, msgspec.Meta(ge=1, le=10**6)]
 
 
-def claims(request: Request) -> Response:
-    return _queue(request, of_claims=True)
-
-
-def threads(request: Request) -> Response:
-    return _queue(request, of_claims=False)
+def queue(request: Request) -> Response:
+    database: Database = request.app.state.database
+    of_claims = request.scope["path"] == "/"
+    filters, page = _read_query(request)
+    found = database.once(load_queue, of_claims, filters, PAGE_SIZE + 1, (page - 1) * PAGE_SIZE)
+    origins, events = database.once(load_choices)
+    return render(
+        request,
+        "queue.html",
+        of_claims=of_claims,
+        filters=filters,
+        origins=origins,
+        events=events,
+        everything=urlencode(msgspec.to_builtins(filters) | {"state": "all"}),
+        **_paged(found.records, page, urlencode(msgspec.to_builtins(filters))),
+    )
 
 
 def claim(request: Request) -> Response:
     database: Database = request.app.state.database
-    claim_id, (_, page) = claim_of(request), _read_query(request)
+    claim_id, (_, page) = claim_id_of(request), _read_query(request)
     if (found := database.once(load_claim_row, claim_id)) is None:
         raise HTTPException(404, f"There is no claim {claim_id}. Its posts may have been deleted.")
     filters, offset = Filters(state="all", sort="top"), (page - 1) * PAGE_SIZE
@@ -60,25 +70,8 @@ def export(request: Request) -> Response:
     return Response(content.getvalue().encode("utf-8-sig"), headers=headers, media_type="text/csv")
 
 
-def claim_of(request: Request) -> int:
+def claim_id_of(request: Request) -> int:
     return int(min(request.path_params["claim_id"], _LARGEST_ID))
-
-
-def _queue(request: Request, of_claims: bool) -> Response:
-    database: Database = request.app.state.database
-    filters, page = _read_query(request)
-    found = database.once(load_queue, of_claims, filters, PAGE_SIZE + 1, (page - 1) * PAGE_SIZE)
-    origins, events = database.once(load_choices)
-    return render(
-        request,
-        "queue.html",
-        of_claims=of_claims,
-        filters=filters,
-        origins=origins,
-        events=events,
-        everything=urlencode(msgspec.to_builtins(filters) | {"state": "all"}),
-        **_paged(found.records, page, urlencode(msgspec.to_builtins(filters))),
-    )
 
 
 def _paged(rows: list[dict[str, object]], page: int, query: str) -> dict[str, object]:

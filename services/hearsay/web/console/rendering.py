@@ -1,6 +1,4 @@
-"""Templates, in which every value is escaped."""
-
-from datetime import UTC, datetime
+"""The rendering of pages from templates, in which every value is escaped."""
 
 import jinja2
 from starlette.requests import Request
@@ -9,14 +7,10 @@ from starlette.responses import HTMLResponse
 from hearsay.display import wording
 from hearsay.display.terminal import counted
 from hearsay.web.console import charts
+from hearsay_shared.claims import Verdict
 from hearsay_shared.scores import Feature, FeatureEffect
 
-VERDICTS = {
-    "true": "True",
-    "false": "False",
-    "unverified": "Unverified",
-    "not-rumor": "Not a rumor",
-}
+_VERDICT_NAMES = {each: each.capitalize() for each in Verdict} | {Verdict.NOT_RUMOR: "Not a rumor"}
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__),
@@ -27,10 +21,6 @@ _templates = jinja2.Environment(
 )
 
 
-def _when(time: datetime) -> str:
-    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
-
-
 def _feature_values(effect: FeatureEffect, feature: Feature) -> str:
     source, replies = wording.values_of(effect, feature.unit)
     return " · ".join(
@@ -38,7 +28,7 @@ def _feature_values(effect: FeatureEffect, feature: Feature) -> str:
     )
 
 
-_templates.globals |= {"VERDICTS": VERDICTS, "charts": charts}
+_templates.globals |= {"VERDICTS": _VERDICT_NAMES, "charts": charts, "headline": wording.headline}
 _templates.filters |= {
     "counted": counted,
     "feature_values": _feature_values,
@@ -47,12 +37,12 @@ _templates.filters |= {
     "signed": "{:+z.2f}".format,
     "thousands": "{:,}".format,
     "thread_path": wording.thread_path,
-    "when": _when,
+    "when": wording.utc_time,
 }
 
 
 def here(request: Request) -> str:
-    """The page's own path and query, as they were sent."""
+    """Return the page's own path and query, as they were sent."""
     path, query = (request.scope[key].decode("latin-1") for key in ("raw_path", "query_string"))
     return f"{path}?{query}" if query else path
 

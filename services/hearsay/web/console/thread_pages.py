@@ -1,15 +1,16 @@
-"""One thread, and the words of its source that mattered."""
+"""The pages of one thread: its explanation, and the words of its source that mattered."""
 
 import threading
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 import msgspec
-from cachetools import LRUCache
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from hearsay.display.wording import strongest_first
 from hearsay.settings import Settings
 from hearsay.store.claims.lists import load_claim_row
 from hearsay.store.database import Database
@@ -23,7 +24,7 @@ from hearsay_model.bundle import Bundle
 from hearsay_shared.errors import HearsayError
 from hearsay_shared.posts import storable
 from hearsay_shared.scores import WordEffect
-from hearsay_shared.threads import Window, window_of
+from hearsay_shared.threads import window_of
 
 if TYPE_CHECKING:
     from hearsay_model.offline import Model
@@ -31,27 +32,25 @@ if TYPE_CHECKING:
 MOST_POSTS = 200
 
 
-class Words:
-    """Runs the model again, which is why the page asks for them separately."""
+class WordEffects:
+    """A cache of words' effects. A miss runs the model, so a page asks for them separately."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._lock = threading.Lock()
-        self._models: dict[str, Model] = {}
-        self._found: LRUCache[tuple[str, Window], list[WordEffect]] = LRUCache(200)
+        self._model = cache(self._load_model)
+        self._words = lru_cache(200)(lambda version, window: self._model(version).words(window))
 
     def of(self, explanation: Explanation) -> list[WordEffect]:
-        """Raise HearsayError if the model that scored the thread is not at hand."""
-        key = version, window = explanation.model.version, window_of(explanation.posts.values())
+        """Return the source's words, or raise HearsayError if the model that scored it is gone."""
         with self._lock:
-            if version not in self._models:
-                bundle = Bundle.find(version, self._settings.model)
-                from hearsay_model.offline import Model
+            return self._words(explanation.model.version, window_of(explanation.posts.values()))
 
-                self._models[version] = Model(bundle, self._settings.device)
-            if key not in self._found:
-                self._found[key] = self._models[version].words(window)
-            return self._found[key]
+    def _load_model(self, version: str) -> "Model":
+        bundle = Bundle.find(version, self._settings.model)
+        from hearsay_model.offline import Model  # This loads torch, which is slow.
+
+        return Model(bundle, self._settings.device)
 
 
 def thread(request: Request) -> Response:
@@ -73,8 +72,8 @@ def thread(request: Request) -> Response:
         label=database.once(load_label, found.thread_id),
         leg_labels={leg.name: leg.label for leg in found.model.legs},
         declared=found.model.features,
-        legs=sorted(score.legs, key=lambda each: -abs(each.effect)),
-        features=sorted(score.features, key=lambda each: -abs(each.effect)),
+        legs=strongest_first(score.legs),
+        features=strongest_first(score.features),
         effects={each.post_id: each.effect for each in score.posts},
         replies=reply_tree(source, posts.values()),
     )
