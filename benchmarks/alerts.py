@@ -3,28 +3,26 @@
     export PYTHONPATH=deploy:tests/support
     python benchmarks/alerts.py PHEME [--sources SHARE] [--kafka] [--outage]
 
-PHEME lends the texts. With no minimum reach, an alert's cause is the post whose score raised it, so
-the time includes the model. With --outage, the webhook is instead down for a minute, the alerter is
-killed twice, and the source drops its connection.
+The posts take their texts from PHEME. No minimum reach is set, so each message is timed from the
+post whose score raised the alert, and the time includes the model. With --outage, the script checks
+delivery instead: the feed drops its connection, the webhook is down for a minute, and the alerter
+is killed twice.
 """
 
 import argparse
 import itertools
-import json
 import random
 import signal
 import subprocess
-import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from harness import HEARSAY, Environment, empty_home, stack
+from harness import HEARSAY, Environment, empty_home, query, stack, wait_for
 from hearsay_shared.datasets.dataset import Conversation
 from hearsay_shared.datasets.reader import read_dataset
 from loopback.bluesky import BlueskyServer
@@ -40,7 +38,11 @@ Service = XServer | BlueskyServer
 
 
 class Traffic:
-    """Of what is not a source, a third are replies and the rest reposts."""
+    """An even stream of posts on a loopback feed.
+
+    The share `sources` of them start a thread. A third of the rest are replies, and the others
+    are reposts.
+    """
 
     def __init__(self, service: Service, threads: list[Conversation], sources: float) -> None:
         self.sent: defaultdict[str, list[float]] = defaultdict(list)
@@ -78,20 +80,8 @@ class Traffic:
             self._open.append((post_id, texts))
 
 
-def query(environment: Environment, text: str) -> list[dict[str, Any]]:
-    answer = subprocess.check_output([*HEARSAY, "sql", text, "--format=json"], env=environment)
-    return list(json.loads(answer))
-
-
-def wait_for(check: Callable[[], object], what: str, seconds: float = 180) -> None:
-    deadline = time.monotonic() + seconds
-    while not check():
-        if time.monotonic() > deadline:
-            sys.exit(f"gave up waiting for {what}")
-        time.sleep(1)
-
-
 def settle(environment: Environment, traffic: Traffic) -> None:
+    """Wait until every post is stored and scored, and every message is delivered."""
     posts = sum(map(len, traffic.sent.values()))
     done = f"""
         SELECT 1 WHERE (SELECT count(*) FROM posts) = {posts}
@@ -181,7 +171,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("path", type=Path)
     parser.add_argument("--seconds", type=float, default=60)
-    parser.add_argument("--sources", type=float, default=0.25, help="their share of all posts")
+    parser.add_argument("--sources", type=float, default=0.25, help="the share that start a thread")
     parser.add_argument("--kafka", action="store_true")
     parser.add_argument("--outage", action="store_true")
     arguments = parser.parse_args()

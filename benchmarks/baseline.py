@@ -1,4 +1,4 @@
-"""What Hearsay's speed is measured against: a sentence transformer on each post."""
+"""The baseline for Hearsay's speed: a sentence transformer that embeds each post."""
 
 import multiprocessing
 import random
@@ -15,7 +15,7 @@ _WARM_UP = 200
 
 
 def baseline_rate(posts: Sequence[Post]) -> float:
-    """Posts a second on all cores, in a fresh process. Loading and warming up don't count."""
+    """Return the posts a second that a fresh process embeds on all cores, once it is warm."""
     sample = random.Random(0).sample(posts, min(len(posts), SAMPLE))
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         return process.submit(_encode, [clean(post.text) for post in sample]).result()

@@ -1,4 +1,4 @@
-"""Hearsay's speed against the baseline, with its latency, memory and storage.
+"""Measure Hearsay's speed against the baseline, and its latency, memory and storage.
 
     python benchmarks/bench.py PHEME [--runs N] [--only PART ...]
 
@@ -37,7 +37,7 @@ def one_run(path: Path, posts: Sequence[Post], parts: Sequence[str]) -> Figures:
         with empty_home() as home, services(home) as environment:
             replayed = replay(path, environment)
         finals.append(replayed.latest)
-        yield from _of_replay(runner, replayed, baseline)
+        yield from _replay_figures(runner, replayed, baseline)
         if "latency" in parts:
             with empty_home() as home, services(home) as environment:
                 delays = latencies(posts, replayed.rate / 2, environment)
@@ -52,12 +52,12 @@ def one_run(path: Path, posts: Sequence[Post], parts: Sequence[str]) -> Figures:
         baseline = baseline_rate(sources)
         with empty_home() as environment:
             replayed = replay(write_plain(sources, environment), environment)
-        yield from _of_replay("sources alone", replayed, baseline)
+        yield from _replay_figures("sources alone", replayed, baseline)
     if "commands" in parts:
-        yield from _of_commands()
+        yield from _command_figures()
 
 
-def _of_replay(name: str, replayed: Replayed, baseline: float) -> Figures:
+def _replay_figures(name: str, replayed: Replayed, baseline: float) -> Figures:
     figures = {
         "baseline, posts/s": baseline,
         "whole command, s": replayed.seconds,
@@ -72,8 +72,8 @@ def _of_replay(name: str, replayed: Replayed, baseline: float) -> Figures:
     return ((f"{name}: {label}", value) for label, value in figures.items())
 
 
-def _of_commands() -> Figures:
-    """Each starts and stops the embedded Postgres, and the demo also creates it."""
+def _command_figures() -> Figures:
+    """Time three short commands. Each starts and stops Postgres, and the demo also creates it."""
     with empty_home() as environment:
         for words in (["demo"], ["explain", "demo-2"], ["sql", "SELECT * FROM thread_scores"]):
             started = time.monotonic()

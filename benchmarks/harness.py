@@ -1,4 +1,4 @@
-"""What the benchmarks share: an empty deployment, and a whole replay under watch."""
+"""The parts that the benchmarks share: an empty deployment, and a measured replay."""
 
 import json
 import os
@@ -8,10 +8,11 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import psutil
@@ -26,7 +27,7 @@ HEARSAY = [sys.executable, "-m", "hearsay"]
 STACK = [sys.executable, "-m", "stack"]
 Environment = dict[str, str]
 
-_FOUND = """
+_STORED = """
     SELECT (SELECT count(*) FROM posts) AS posts, (SELECT count(*) FROM scores) AS scores,
            pg_database_size(current_database()) AS database_bytes,
            (SELECT json_object_agg(thread_id, p_rumor) FROM thread_scores) AS latest,
@@ -38,7 +39,7 @@ _FOUND = """
 
 @contextmanager
 def empty_home() -> Iterator[Environment]:
-    """With default settings."""
+    """Yield an environment with a temporary HEARSAY_HOME and default settings."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith("HEARSAY_")}
     with tempfile.TemporaryDirectory(prefix="hearsay-benchmark-") as home:
         yield kept | {"HEARSAY_HOME": home, "PYTHONPATH": str(Path(__file__).parents[1] / "deploy")}
@@ -46,6 +47,7 @@ def empty_home() -> Iterator[Environment]:
 
 @contextmanager
 def stack(environment: Environment) -> Iterator[Environment]:
+    """Run the local Kafka stack, and yield the environment that points to it."""
     try:
         exports = subprocess.check_output([*STACK, "start"], env=environment, text=True)
         settings = (shlex.split(line)[1].split("=", 1) for line in exports.splitlines())
@@ -55,7 +57,25 @@ def stack(environment: Environment) -> Iterator[Environment]:
 
 
 def settings_of(environment: Environment) -> Settings:
-    return Settings(home=Path(environment["HEARSAY_HOME"]), kafka=environment.get("HEARSAY_KAFKA"))
+    """Return the settings for the environment's deployment, whatever this process's own say."""
+    return Settings(
+        home=Path(environment["HEARSAY_HOME"]),
+        database_url=None,
+        kafka=environment.get("HEARSAY_KAFKA"),
+    )
+
+
+def query(environment: Environment, text: str) -> list[dict[str, Any]]:
+    answer = subprocess.check_output([*HEARSAY, "sql", text, "--format=json"], env=environment)
+    return list(json.loads(answer))
+
+
+def wait_for(check: Callable[[], object], what: str, seconds: float = 180) -> None:
+    deadline = time.monotonic() + seconds
+    while not check():
+        if time.monotonic() > deadline:
+            sys.exit(f"gave up waiting for {what}")
+        time.sleep(1)
 
 
 def read_posts(path: Path) -> list[Post]:
@@ -64,6 +84,7 @@ def read_posts(path: Path) -> list[Post]:
 
 
 def write_plain(posts: Iterable[Post], environment: Environment) -> Path:
+    """Write the posts as JSON Lines in HEARSAY_HOME, and return the file's path."""
     path = Path(environment["HEARSAY_HOME"], "posts.jsonl")
     with path.open("wb") as file:
         file.writelines(msgspec.json.encode(replace(post, url=None)) + b"\n" for post in posts)
@@ -72,6 +93,8 @@ def write_plain(posts: Iterable[Post], environment: Environment) -> Path:
 
 @dataclass
 class Replayed:
+    """The measurements of one replay."""
+
     seconds: float
     peak_bytes: int
     process_seconds: Counter[str]
@@ -97,17 +120,17 @@ class Replayed:
 
 
 def replay(path: Path, environment: Environment) -> Replayed:
-    """Time the whole command. Any stack's processes count toward its memory and processor time."""
+    """Measure a whole `hearsay replay`, with the memory and CPU time of any running stack."""
     supervisor = Path(environment["HEARSAY_HOME"], "stack", "supervisor.pid")
     roots = [psutil.Process(int(supervisor.read_text()))] if supervisor.exists() else []
-    before = {process: _cpu_seconds(process) for process in _family(roots)}
+    before = {process: _cpu_seconds(process) for process in _with_descendants(roots)}
     used, peak, started = {}, 0, time.monotonic()
     command = psutil.Popen(
         [*HEARSAY, "replay", str(path)], env=environment, stdout=subprocess.DEVNULL
     )
     while command.poll() is None:
         memory = 0
-        for process in _family([command, *roots]):
+        for process in _with_descendants([command, *roots]):
             with suppress(psutil.Error):
                 # The proportional set size counts a page once, however many processes share it.
                 memory += process.memory_full_info().pss
@@ -123,11 +146,10 @@ def replay(path: Path, environment: Environment) -> Replayed:
     by_kind: Counter[str] = Counter()
     for kind, spent in used.values():
         by_kind.update({kind: spent})
-    answer = subprocess.check_output([*HEARSAY, "sql", _FOUND, "--format=json"], env=environment)
-    return Replayed(seconds, peak, by_kind, **json.loads(answer)[0])
+    return Replayed(seconds, peak, by_kind, **query(environment, _STORED)[0])
 
 
-def _family(roots: Iterable[psutil.Process]) -> list[psutil.Process]:
+def _with_descendants(roots: Iterable[psutil.Process]) -> list[psutil.Process]:
     family = []
     for root in roots:
         with suppress(psutil.Error):
@@ -148,5 +170,5 @@ def _kind(process: psutil.Process) -> str:
     if "replay" in words:
         return "replay command"
     if "forkserver" in words[-1]:
-        return "model's copies"
+        return "helper processes"
     return {"java": "Kafka", "postgres": "Postgres"}.get(process.name(), "other")

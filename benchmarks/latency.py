@@ -1,4 +1,4 @@
-"""From a source's arrival to its score, while posts stream in at an even rate, as live ones."""
+"""The time from a source's arrival to its score, while live posts arrive at an even rate."""
 
 import time
 from collections.abc import Sequence
@@ -19,12 +19,12 @@ _SCORED = text("SELECT thread_id FROM latest_scores WHERE thread_id = ANY(:ids)"
 
 
 def latencies(posts: Sequence[Post], rate: float, environment: Environment) -> list[float]:
-    """A post arrives on time whether or not Hearsay is ready for it, so any backlog counts.
+    """Return each source's delay in seconds, until another connection first sees its score.
 
-    A score counts from when another connection first sees it.
+    A post arrives on time whether or not Hearsay is ready for it, so any backlog counts.
     """
     origin = Origin("benchmark", live=True)
-    messages = [PostRecord(post=post, origin=origin) for post in posts]
+    records = [PostRecord(post=post, origin=origin) for post in posts]
     arrivals = {post.id: place / rate for place, post in enumerate(posts) if post.is_source}
     delays: dict[str, float] = {}
     settings = settings_of(environment)
@@ -35,18 +35,18 @@ def latencies(posts: Sequence[Post], rate: float, environment: Environment) -> l
     ):
         started = time.monotonic()
 
-        def look() -> None:
+        def note_scores() -> None:
             now = time.monotonic() - started
             waiting = [key for key, at in arrivals.items() if at <= now and key not in delays]
             scored = database.run(lambda rows: rows.scalars(_SCORED, {"ids": waiting}).all())
             delays.update({key: time.monotonic() - started - arrivals[key] for key in scored})
 
-        background.repeat(look, _POLL_SECONDS)
+        background.repeat(note_scores, _POLL_SECONDS)
         sent = 0
-        while len(delays) < len(arrivals) or sent < len(messages):
+        while len(delays) < len(arrivals) or sent < len(records):
             background.check()
             arrived = int((time.monotonic() - started) * rate) + 1
-            runner.send(batch := messages[sent : min(arrived, sent + BATCH_SIZE)])
+            runner.send(batch := records[sent : min(arrived, sent + BATCH_SIZE)])
             sent += len(batch)
             if not batch:
                 time.sleep(min(1 / rate, _POLL_SECONDS))

@@ -1,8 +1,8 @@
 """Time SQL, Grafana's queries and the console's pages with a million posts stored.
 
-    PYTHONPATH=deploy python benchmarks/queries.py PATH
+    PYTHONPATH=deploy:tests/support python benchmarks/queries.py PATH
 
-It replays PATH, and copies the rows under new ids and events until there are enough.
+The script replays PATH, and copies the rows under new ids and events until there are enough.
 """
 
 import argparse
@@ -13,15 +13,12 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import httpx
 import psycopg2
 
-from alerts import wait_for
-from harness import HEARSAY, empty_home
-from hearsay.settings import Settings
+from harness import HEARSAY, empty_home, settings_of, wait_for
 from hearsay.store.database import open_database
 from hearsay.store.operations.reader_role import READER, set_up_reader
 from loopback.grafana_sql import expand, queries
@@ -48,6 +45,8 @@ _WEEK_OF_SAMPLES = """
 
 
 def multiply(cursor: Any) -> None:
+    """Copy the stored rows until there are POSTS posts, and add a week of pipeline samples."""
+
     def one(query: str) -> Any:
         cursor.execute(query)
         return cursor.fetchone()[0]
@@ -68,6 +67,8 @@ def multiply(cursor: Any) -> None:
 
 
 def report(title: str, work: dict[str, Callable[[], object]]) -> None:
+    """Time each piece of work, and print the five slowest."""
+
     def milliseconds(run: Callable[[], object]) -> float:
         started = time.perf_counter()
         run()
@@ -118,8 +119,9 @@ def main() -> None:
     parser.add_argument("path")
     path, port = parser.parse_args().path, free_port()
     with empty_home() as environment:
-        home = Path(environment["HEARSAY_HOME"])
-        with open_database(Settings(home=home, database_url=None)) as database:
+        settings = settings_of(environment)
+        log = settings.home / "log"
+        with open_database(settings) as database:
             subprocess.run(
                 [*HEARSAY, "replay", path], env=environment, check=True, capture_output=True
             )
@@ -128,11 +130,13 @@ def main() -> None:
                 owner.autocommit = True
                 multiply(owner.cursor())
             with (
-                running([*HEARSAY, "serve", f"--port={port}"], log := home / "log", environment),
+                running([*HEARSAY, "serve", f"--port={port}"], log, environment),
                 closing(psycopg2.connect(database.address(), user=READER)) as reader,
                 httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60) as console,
             ):
-                wait_for(lambda: "console is at" in log.read_text(), "the console")
+                wait_for(lambda: "sign-in" in log.read_text(), "the console")
+                token = settings.console_token_file.read_text()
+                console.headers["Authorization"] = f"Bearer {token}"
                 measure(reader.cursor(), console)
 
 

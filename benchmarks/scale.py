@@ -1,6 +1,6 @@
-"""How a replay stands up to size, and to live posts beside it.
+"""Measure a replay of large input, and the delay of live posts during a replay.
 
-    PYTHONPATH=deploy python benchmarks/scale.py PHEME tenfold|viral|live
+    python benchmarks/scale.py PHEME tenfold|viral|live
 
 tenfold   PHEME against ten copies of it with new ids, all unfolding at once.
 viral     One thread of 100,000 replies, on both runners.
@@ -31,6 +31,7 @@ VIRAL_REPLIES = 100_000
 
 
 def renamed(post: Post, copy: int) -> Post:
+    """Return the post with the copy's number after each of its ids."""
     parent_id = post.parent_id and f"{post.parent_id}{copy}"
     return replace(
         post, id=f"{post.id}{copy}", thread_id=f"{post.thread_id}{copy}", parent_id=parent_id
