@@ -1,4 +1,4 @@
-"""A live source, run in a thread of the test."""
+"""A live feed that runs in a thread of the test, and invented posts for it."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -23,7 +23,7 @@ OTHERS = [
 
 @contextmanager
 def watcher(database, open_feed, since=None):
-    """Gives a function that waits for a check, and fails at once if the watcher has."""
+    """Run the feed, and yield a function that waits for a check but fails if the feed has."""
     settings, stop = load_settings(), threading.Event()
     feed = open_feed(settings)
 

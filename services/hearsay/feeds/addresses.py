@@ -1,4 +1,4 @@
-"""The post that a pasted address means. Only its ids are used: the address is never fetched."""
+"""The parser of a post's pasted address. Only its ids are used: the address is never fetched."""
 
 import re
 from typing import NamedTuple
@@ -17,13 +17,15 @@ _BLUESKY = re.compile(
 
 
 class Address(NamedTuple):
+    """A post on X or Bluesky, as its address names it."""
+
     key: str
     actor: str | None = None
     """A handle or a DID on Bluesky, and None on X."""
 
     @property
     def post_id(self) -> str | None:
-        """None if only Bluesky knows whose handle it is."""
+        """The post's id, or None if the address has a handle, which only Bluesky can resolve."""
         if self.actor is None:
             return self.key
         known = self.actor.startswith("did:")

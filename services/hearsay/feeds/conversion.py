@@ -1,4 +1,4 @@
-"""From what a service gave to the messages that a runner takes."""
+"""The conversion of what a feed has read into the records that a runner takes."""
 
 from collections.abc import Sequence
 
@@ -9,8 +9,8 @@ from hearsay_shared.errors import DeadLetter
 from hearsay_shared.formats.fields import Parsed
 
 
-def to_records(found: Sequence[Parsed], origin: Origin, database: Database) -> list[ChangeRecord]:
-    """The refused records are in `dead_letters` when this returns."""
-    if letters := [each for each in found if isinstance(each, DeadLetter)]:
+def to_records(parsed: Sequence[Parsed], origin: Origin, database: Database) -> list[ChangeRecord]:
+    """Store the dead letters, and return the rest as records for a runner."""
+    if letters := [each for each in parsed if isinstance(each, DeadLetter)]:
         database.run(save_dead_letters, letters, origin.name)
-    return [record_of(each, origin) for each in found if not isinstance(each, DeadLetter)]
+    return [record_of(each, origin) for each in parsed if not isinstance(each, DeadLetter)]

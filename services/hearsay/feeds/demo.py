@@ -16,7 +16,7 @@ class _Thread(Struct):
     posts: list[tuple[int, str, str]]
     """Minutes into the story, account and text. The first is the source."""
     answers: dict[int, int] = {}
-    """The place of a reply's parent, by the reply's place, where that is not the source."""
+    """The index of each reply's parent by the reply's index, where the parent is not the source."""
 
 
 class _Story(Struct):
@@ -31,11 +31,12 @@ def read_demo() -> Dataset:
         story = msgspec.convert(tomllib.load(file), _Story, str_keys=True)
     conversations = []
     for thread in story.threads:
+        ids = [thread.id, *(f"{thread.id}-{number}" for number in range(1, len(thread.posts)))]
         posts = [
             Post(
-                id=_post_id(thread, number),
+                id=ids[number],
                 thread_id=thread.id,
-                parent_id=_post_id(thread, thread.answers.get(number, 0)) if number else None,
+                parent_id=ids[thread.answers.get(number, 0)] if number else None,
                 text=text,
                 posted_at=story.starts_at + timedelta(minutes=minute),
                 author=msgspec.structs.replace(story.accounts[handle], handle=handle),
@@ -44,7 +45,3 @@ def read_demo() -> Dataset:
         ]
         conversations.append(Conversation(thread.id, story.event, posts))
     return Dataset("demo", conversations)
-
-
-def _post_id(thread: _Thread, number: int) -> str:
-    return f"{thread.id}-{number}" if number else thread.id

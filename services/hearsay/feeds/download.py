@@ -1,4 +1,4 @@
-"""Fetch a public data set."""
+"""The download of a public data set."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,6 +11,8 @@ from hearsay_shared.errors import HearsayError, first_line
 
 @dataclass(frozen=True)
 class Archive:
+    """A data set's published file."""
+
     file_name: str
     url: str
     md5: str
@@ -27,27 +29,23 @@ _TIMEOUT_SECONDS = 10
 
 
 @dataclass
-class _ByteCounter:
+class _ProgressBar:
     """The part of tqdm's interface that pooch reports to."""
 
-    on_bytes: Callable[[int], None]
-    total: int = 0
-
-    def update(self, count: int) -> None:
-        self.on_bytes(count)
+    update: Callable[[int], None]
 
     def reset(self) -> None:
-        self.on_bytes = lambda count: None  # pooch goes on to report the whole size again.
+        self.update = lambda count: None  # pooch goes on to report the whole size again.
 
     def close(self) -> None:
         pass
 
 
 def download(archive: Archive, folder: Path, on_bytes: Callable[[int], None]) -> Path:
-    """Give the archive's path. A file appears there only when it is whole and its hash is right."""
+    """Fetch the archive and return its path. The file appears only once its hash is right."""
     path = folder / archive.file_name
     pooch.get_logger().setLevel("WARNING")
-    downloader = pooch.HTTPDownloader(progressbar=_ByteCounter(on_bytes), timeout=_TIMEOUT_SECONDS)
+    downloader = pooch.HTTPDownloader(progressbar=_ProgressBar(on_bytes), timeout=_TIMEOUT_SECONDS)
     try:
         if path.exists() and pooch.file_hash(path, "md5") != archive.md5:
             raise HearsayError(f"{path} exists and is not the published archive; move it first")

@@ -12,7 +12,7 @@ MAX_KEYWORD_LENGTH = 200
 
 
 def tidy(typed: Iterable[str]) -> list[str]:
-    """Distinct and sorted. A comma separates too, except within a number."""
+    """Return the distinct keywords, sorted. A comma separates two, except within a number."""
     parts = (part for each in typed for part in re.split(r",(?!\d{3})", storable(each)))
     keywords = sorted(
         {" ".join(_fold(part).strip(' "\u201c\u201d').split()) for part in parts} - {""}
@@ -24,8 +24,8 @@ def tidy(typed: Iterable[str]) -> list[str]:
     return keywords
 
 
-class Matcher:
-    """Finds whole words in any case. A word also finds its hashtag."""
+class KeywordMatcher:
+    """A search for keywords as whole words, in any case. A word also finds its hashtag."""
 
     def __init__(self, keywords: Iterable[str]) -> None:
         phrases = (r"\s+".join(map(re.escape, each.split())) for each in keywords)

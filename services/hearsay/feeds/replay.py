@@ -1,13 +1,14 @@
-"""Stream a data set through a runner."""
+"""The feed that replays a data set through a runner."""
 
 import time
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
 
 import msgspec
-from more_itertools import chunked
+from more_itertools import chunked, peekable
 
 from hearsay.records import (
     ChangeRecord,
@@ -28,11 +29,11 @@ from hearsay.store.scores.due import replaying
 from hearsay_shared.changes import AccountStatus, Change, Deletion, contradicts
 from hearsay_shared.datasets.dataset import Dataset
 from hearsay_shared.errors import HearsayError
-from hearsay_shared.posts import Post
-from hearsay_shared.resources.batches import MAX_BATCH_SIZE, bounded
+from hearsay_shared.posts import EARLIEST, Post
+from hearsay_shared.resources.batches import bounded
 from hearsay_shared.resources.spool import Spool
 
-Timed = PostRecord | RepostRecord
+TimedRecord = PostRecord | RepostRecord
 
 BATCH_SIZE = 5_000
 _LONGEST_WAIT_SECONDS = 0.5
@@ -40,15 +41,15 @@ _LONGEST_WAIT_SECONDS = 0.5
 
 @dataclass(frozen=True)
 class Replay:
-    """Its messages wait on disk, so the data set can be let go before the model is loaded."""
+    """A data set ready to send. It waits on disk, so its memory is free before the model loads."""
 
     speed: float | None
     """A multiple of the original pace, or None for as fast as the stages go."""
     deletions: list[Deletion]
     accounts: list[AccountStatus]
-    messages: Spool[bytes]
+    records: Spool[bytes]
     threads: dict[str, str | None]
-    """With a post of each one whose replies can turn out to belong to another."""
+    """The threads' ids, with the last post's id for any that may prove to be part of another."""
     posts: int
     reposts: int
     dead_letters: int
@@ -57,7 +58,7 @@ class Replay:
     def prepare(
         cls, dataset: Dataset, database: Database, speed: float | None, notify: bool
     ) -> "Replay":
-        """Labels go straight to their table, so no stage ever holds one."""
+        """Store the labels and dead letters, and sort the rest. No stage ever sees a label."""
         posts = [post for each in dataset.conversations for post in each.posts]
         own = [post for post in posts if post.id in dataset.own_ids]
         for batch in bounded(own, lambda post: post.size, BATCH_SIZE):
@@ -68,7 +69,7 @@ class Replay:
         for letters in in_batches(dataset.dead_letters):
             database.run(save_dead_letters, letters, dataset.name)
 
-        timed: list[Timed] = [RepostRecord(repost=each) for each in dataset.reposts]
+        timed: list[TimedRecord] = [RepostRecord(repost=each) for each in dataset.reposts]
         threads = {}
         for each in dataset.conversations:
             origin = Origin(each.origin or dataset.name, each.event, may_notify=notify)
@@ -78,11 +79,11 @@ class Replay:
                 for post in each.posts
             )
             threads[each.thread_id] = last.id if last and each.posts[0].loose else None
-        messages = Spool[bytes](len)
-        for message in sorted(timed, key=_order):
-            messages.append(encode(message))
+        records = Spool[bytes](len)
+        for record in sorted(timed, key=_order):
+            records.append(encode(record))
         counts = len(posts), len(dataset.reposts), len(dataset.dead_letters)
-        return cls(speed, dataset.deletions, dataset.accounts, messages, threads, *counts)
+        return cls(speed, dataset.deletions, dataset.accounts, records, threads, *counts)
 
     def run(
         self,
@@ -91,24 +92,24 @@ class Replay:
         on_sent: Callable[[int], None],
         on_remaining: Callable[[int], None],
     ) -> list[str]:
-        """Send the posts in posting order, and give their threads once those are scored."""
+        """Send the posts in posting order, and return their threads' ids once those are scored."""
         untimed = chain[Change](self.deletions, self.accounts)
         first = chunked((record_of(each, Origin("")) for each in untimed), BATCH_SIZE)
-        timed = map(msgspec.json.Decoder(Timed).decode, self.messages)
+        timed = map(msgspec.json.Decoder(TimedRecord).decode, self.records)
         with replaying(database):
             for batch in chain[Sequence[ChangeRecord]](first, paced(timed, self.speed)):
                 runner.send(batch)
-                on_sent(sum(isinstance(message, PostRecord) for message in batch))
+                on_sent(sum(isinstance(record, PostRecord) for record in batch))
             runner.finish(self.threads, on_remaining)
         homes = database.run(load_homes, list(filter(None, self.threads.values())))
         return list({homes.get(post or "", key): None for key, post in self.threads.items()})
 
     def close(self) -> None:
-        self.messages.close()
+        self.records.close()
 
 
 def _require_unique_ids(connection: Connection, posts: Sequence[Post]) -> None:
-    """Two files that both count from 1 would be mixed into each other's threads."""
+    """Refuse an id that another post has, or two files that count from 1 would be mixed up."""
     by_id = {post.id: post for post in posts}
     for stored, origin in load_copies(connection, by_id):
         if contradicts(by_id[stored.id], stored):
@@ -118,29 +119,27 @@ def _require_unique_ids(connection: Connection, posts: Sequence[Post]) -> None:
             )
 
 
-def _order(message: Timed) -> tuple[datetime, str]:
-    change = message.post if isinstance(message, PostRecord) else message.repost
+def _order(record: TimedRecord) -> tuple[datetime, str]:
+    change = record.post if isinstance(record, PostRecord) else record.repost
     return change.posted_at, change.id
 
 
 def paced(
-    messages: Iterable[Timed],
+    records: Iterable[TimedRecord],
     speed: float | None,
     clock: Callable[[], float] = time.monotonic,
     sleep: Callable[[float], None] = time.sleep,
-) -> Iterator[list[Timed]]:
-    """Yield each message when its time has come, and empty batches during a long wait."""
-    started, first, size = clock(), None, 0
-    batch: list[Timed] = []
-    for message in messages:
-        first = first or _order(message)[0]
-        due = started + (_order(message)[0] - first).total_seconds() / speed if speed else started
-        while len(batch) == BATCH_SIZE or size > MAX_BATCH_SIZE or due > clock():
-            yield batch
-            batch, size = [], 0
-            if (wait := due - clock()) > 0:
-                sleep(min(wait, _LONGEST_WAIT_SECONDS))
-        batch.append(message)
-        size += size_of(message)
-    if batch:
+) -> Iterator[Sequence[TimedRecord]]:
+    """Yield the sorted records in batches as they fall due, and empty batches in a long wait."""
+    started, upcoming = clock(), peekable(records)
+    first = _order(upcoming.peek())[0] if upcoming else EARLIEST
+
+    def due_at(record: TimedRecord) -> float:
+        return started + (_order(record)[0] - first).total_seconds() / speed if speed else started
+
+    for batch in bounded(upcoming, size_of, BATCH_SIZE):
+        while (count := bisect_right(batch, clock(), key=due_at)) < len(batch):
+            yield batch[:count]
+            batch = batch[count:]
+            sleep(min(max(due_at(batch[0]) - clock(), 0), _LONGEST_WAIT_SECONDS))
         yield batch

@@ -1,4 +1,4 @@
-"""Read dead letters again, as after an upgrade or a correction of their payload."""
+"""The rereading of dead letters, as after an upgrade or a correction of their payload."""
 
 import io
 from collections.abc import Callable, Mapping
@@ -42,53 +42,53 @@ def retry_letters(
     dates: DateOrder | None,
     on_failure: Callable[[str, str], None],
 ) -> int:
-    """Apply and remove those of the letters, given by digest, that work now, and count them."""
+    """Apply and remove the letters that now work, and count them. `sizes` is by digest."""
     applied, runner = 0, None
     with ExitStack() as cleanup:
         for digests in bounded(sizes, sizes.__getitem__, _AT_ONCE):
-            mended = {}
+            working = {}
             for letter in database.run(load_dead_letters, digests):
                 try:
-                    mended[letter.digest] = database.run(_reread, letter, dates)
+                    working[letter.digest] = database.run(_reread, letter, dates)
                 except BadRecordError as error:
                     on_failure(letter.digest, str(error))
-            if mended:
+            if working:
                 runner = runner or cleanup.enter_context(open_runner(settings, database))
-                database.run(mark_retrying, mended)
-                runner.send([message for messages, _ in mended.values() for message in messages])
-                runner.finish({key for _, keys in mended.values() for key in keys}, lambda _: None)
-                applied += database.run(remove_retried, mended)
+                database.run(mark_retrying, working)
+                runner.send([record for records, _ in working.values() for record in records])
+                runner.finish({key for _, keys in working.values() for key in keys}, lambda _: None)
+                applied += database.run(remove_retried, working)
     return applied
 
 
 def _reread(
     connection: Connection, letter: StoredLetter, dates: DateOrder | None
 ) -> tuple[list[ChangeRecord], set[str]]:
-    """The messages to send and the threads to score. Raise BadRecordError if it still fails."""
+    """Return the records to send and the threads to score, or raise BadRecordError again."""
     content = letter.payload.encode()
     if letter.stage in (Stage.FEATURES, Stage.SCORER):
-        # These were made from stored posts, so it is enough to have their thread scored.
+        # A window or its features came from stored posts, so scoring the thread is enough.
         made: WindowRecord | FeaturesRecord = decode(content, WindowRecord | FeaturesRecord)
         if not load_copies(connection, [made.thread_id]):
             raise BadRecordError("the database has no such thread")
         try_again(connection, made.thread_id)
         return [], {made.thread_id}
-    messages: list[ChangeRecord] = (
+    records: list[ChangeRecord] = (
         [decode(content, ChangeRecord)]
         if letter.stage == Stage.AGGREGATOR
-        else _read(letter, dates)
+        else _parse_payload(letter, dates)
     )
-    arrivals = [each for each in messages if isinstance(each, PostRecord)]
+    arrivals = [each for each in records if isinstance(each, PostRecord)]
     known, _ = find_clashes(connection, arrivals)
     if any((each.thread_id, each.origin.name) in known for each in arrivals):
         raise BadRecordError(CLASH)
     posts = {each.post.id: each.post for each in arrivals}
     if any(contradicts(posts[stored.id], stored) for stored, _ in load_copies(connection, posts)):
         raise BadRecordError(CONTRADICTION)
-    return messages, {post.thread_id for post in posts.values()}
+    return records, {post.thread_id for post in posts.values()}
 
 
-def _read(letter: StoredLetter, dates: DateOrder | None) -> list[ChangeRecord]:
+def _parse_payload(letter: StoredLetter, dates: DateOrder | None) -> list[ChangeRecord]:
     lines = io.StringIO("\n".join(filter(None, [letter.header, letter.payload])))
     try:
         file = read_post_file(lines, "the payload", lambda: None, dates)

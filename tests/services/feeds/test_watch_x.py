@@ -2,17 +2,23 @@
 
 import json
 import logging
+import threading
 import time
 from datetime import UTC, date, datetime, timedelta
+from unittest.mock import Mock
 
 import pytest
 
 from deployments import messages
+from hearsay.feeds.failures import keep_trying
+from hearsay.feeds.feed import FeedBuffer
 from hearsay.feeds.x import api, usage
-from hearsay.feeds.x.api import XApi, XError
+from hearsay.feeds.x.api import XApi
+from hearsay.feeds.x.compliance import Compliance
 from hearsay.feeds.x.rules import keyword_rules
 from hearsay.feeds.x.stream import XFeed
 from hearsay.feeds.x.timing import Backoff, Timing
+from hearsay.runtime.http_client import RequestError
 from hearsay.settings import load_settings
 from hearsay.stages.aggregator import Aggregator
 from invented import post as invented_post
@@ -202,10 +208,29 @@ def test_faults_at_the_start_end_the_command(hearsay, database, x, receiver, mon
     assert hearsay("watch", "x", "harbor").failed_with("X needs HEARSAY_X_TOKEN")
 
 
+def waits_after(errors):
+    """Return the seconds that the feed sleeps after each of these failures in a row."""
+    stopped, waits = threading.Event(), []
+    stopped.wait = lambda timeout: waits.append(timeout)
+    keep_trying(Mock(side_effect=[*errors, None]), FeedBuffer(stopped), Backoff(Timing()))
+    return waits
+
+
+def test_each_kind_of_failure_has_its_own_count():
+    errors = [RequestError("", status) for status in (None, None, 503, 429, None, 500)]
+    assert waits_after(errors) == [0.25, 0.5, 5, 60, 0.75, 10]
+
+
+def test_a_stop_ends_the_wait_and_no_attempt_follows():
+    buffer, attempt = FeedBuffer(threading.Event()), Mock(side_effect=RequestError("", 429, 3_600))
+    threading.Timer(0.2, buffer.stopped.set).start()
+    keep_trying(attempt, buffer, Backoff(Timing()))
+    assert attempt.call_count <= 1
+
+
 def test_the_waits_are_those_that_x_prescribes():
     def waits(status, count):
-        backoff = Backoff(Timing())
-        return [backoff.after(XError("", status)) for _ in range(count)]
+        return waits_after([RequestError("", status)] * count)
 
     assert waits(None, 70) == [min(0.25 * step, 16) for step in range(1, 71)]
     assert waits(503, 8) == [5, 10, 20, 40, 80, 160, 320, 320]
@@ -219,9 +244,9 @@ def test_a_spent_rate_limit_is_waited_out(x, remaining, wait):
         "x-rate-limit-remaining": remaining,
     }
     x.scripted[RULES].append(Answer(429, headers=headers))
-    with pytest.raises(XError) as caught:
-        XApi(load_settings()).rules(None)
-    assert Backoff(Timing()).after(caught.value) == pytest.approx(wait, rel=0.2)
+    with pytest.raises(RequestError) as caught:
+        XApi(load_settings()).rules()
+    assert waits_after([caught.value])[0] == pytest.approx(wait, rel=0.2)
 
 
 def test_a_keyword_is_never_an_operator_and_long_lists_are_split():
@@ -286,6 +311,23 @@ def test_a_daily_compliance_job_erases_what_has_gone_from_x(database, x, receive
     assert len(x.sent_to(JOBS)) == 3
     assert [each.headers.get("authorization") for each in x.sent_to(STORAGE)] == [None] * 4
     assert sum("compliance job failed" in each for each in titles(receiver)) == 1
+
+
+@pytest.mark.parametrize(
+    ("hours", "answer", "kept"),
+    [
+        (1, Answer(body={"data": {"status": "in_progress"}}), True),
+        (1, Answer(503), True),
+        (1, Answer(body={"data": {"status": "failed"}}), False),
+        (5, Answer(body={"data": {"status": "in_progress"}}), False),
+        (5, Answer(503), False),
+    ],
+)
+def test_a_compliance_job_is_given_up_once_it_fails_or_is_overdue(database, x, hours, answer, kept):
+    database.rows(f"INSERT INTO x_compliance_jobs VALUES ('1', now() - interval '{hours} hours')")
+    x.scripted[f"{JOBS}/1"].append(answer)
+    Compliance(XApi(load_settings()), database, QUICK).step(FeedBuffer(threading.Event()))
+    assert bool(database.rows("TABLE x_compliance_jobs")) == kept
 
 
 def test_the_compliance_job_can_be_switched_off(database, x, watch, monkeypatch):

@@ -1,4 +1,4 @@
-"""Jetstream's `/subscribe`, and the public API's profiles, handles and threads."""
+"""A stand-in for Jetstream's `/subscribe`, and for Bluesky's profiles, handles and threads."""
 
 import itertools
 import json
@@ -21,6 +21,8 @@ PROFILES = "/xrpc/app.bsky.actor.getProfiles"
 
 
 class BlueskyServer(Server):
+    """A Bluesky on loopback, on which a test posts, edits and deletes."""
+
     def __init__(self) -> None:
         super().__init__()
         self.subscriptions: list[dict[str, list[str]]] = []
@@ -28,7 +30,7 @@ class BlueskyServer(Server):
         """Statuses with which to refuse the next subscriptions."""
         self.connected = False
         self.overshoot = timedelta(0)
-        """How far before a cursor it starts, as the public hosts do."""
+        """How far before a cursor the stream starts, as it does on the public hosts."""
         self._events: list[tuple[int, str, str]] = []
         self._records: dict[str, Json] = {}
         self._changed = threading.Condition()

@@ -15,6 +15,8 @@ _KINDS = (
 
 
 class GrafanaServer(Server):
+    """A Grafana on loopback that keeps what is pushed to it."""
+
     def __init__(self) -> None:
         super().__init__()
         self.things: dict[tuple[str, str], Json] = {}

@@ -1,4 +1,4 @@
-"""A query as Grafana would send it, for the tests and the benchmark."""
+"""The dashboards' queries as Grafana would send them, for the tests and the benchmark."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -24,7 +24,7 @@ def expand(sql: str, variables: Mapping[str, Sequence[str]], since: str = "7d") 
 
 
 def queries() -> Iterator[tuple[str, str]]:
-    """Every variable's, panel's and rule's, with a name."""
+    """Yield the name and the SQL of every variable, panel and rule."""
     for board in DASHBOARDS:
         for variable in board["templating"]["list"]:
             if variable["query"]:

@@ -1,4 +1,4 @@
-"""The far end of a webhook, or of Slack's."""
+"""A stand-in for the server behind a webhook, or behind Slack's."""
 
 import json
 import threading
@@ -11,6 +11,8 @@ PATH = "/hooks/invented-secret-path"
 
 
 class Receiver(Server):
+    """A server that keeps the messages that it is sent."""
+
     def __init__(self) -> None:
         super().__init__()
         self.taken: list[Request] = []

@@ -1,4 +1,4 @@
-"""What the HTTP servers share."""
+"""The HTTP server that the stand-ins are built on."""
 
 import json
 import threading
@@ -15,6 +15,8 @@ Json = dict[str, Any]
 
 @dataclass
 class Request:
+    """A request that a server has received."""
+
     method: str
     path: str
     query: dict[str, list[str]]
@@ -28,16 +30,20 @@ class Request:
 
 @dataclass
 class Answer:
+    """A response for a server to send."""
+
     status: int = 200
     body: Json | list[Json] | bytes = field(default_factory=dict)
     headers: dict[str, str] = field(default_factory=dict)
 
 
 class Server:
+    """An HTTP server on loopback that keeps its requests, and whose answers a test can script."""
+
     def __init__(self) -> None:
         self.requests: list[Request] = []
         self.scripted: defaultdict[str, deque[Answer]] = defaultdict(deque)
-        """By path: answers to give, one each, before the real ones."""
+        """The answers to give first, one to each request, by path."""
         self.port = 0
         self._server: ThreadingHTTPServer | None = None
 
@@ -49,11 +55,11 @@ class Server:
         return [each for each in self.requests if each.path == path]
 
     def answer(self, request: Request, handler: BaseHTTPRequestHandler) -> Answer | None:
-        """None if it has written to the handler itself."""
+        """Return the answer, or None after writing one to the handler."""
         raise NotImplementedError
 
     def start(self) -> None:
-        """After a `stop`, on the same port."""
+        """Start serving. After a `stop`, use the same port again."""
         serve = self._serve
 
         class Handler(BaseHTTPRequestHandler):

@@ -1,4 +1,4 @@
-"""X's API v2: rules, the filtered stream, recent search, lookups and compliance jobs."""
+"""A stand-in for X's API v2: rules, the filtered stream, search, lookups and compliance jobs."""
 
 import itertools
 import json
@@ -20,6 +20,8 @@ _DEFAULT_FIELDS = ("id", "text", "edit_history_tweet_ids")
 
 
 class XServer(Server):
+    """An X on loopback, on which a test posts and breaks the stream."""
+
     def __init__(self) -> None:
         super().__init__()
         self.rules: dict[str, Json] = {}
@@ -178,7 +180,7 @@ class XServer(Server):
         return Answer(body={"meta": meta} | (self._expand(page, request) if page else {}))
 
     def _expand(self, tweets: list[Json], request: Request) -> Json:
-        """Give only the fields and the expansions that were asked for."""
+        """Return only the fields and the expansions that were asked for."""
         fields = (*_DEFAULT_FIELDS, *request.get("tweet.fields").split(","))
         expansions = request.get("expansions").split(",")
         if "referenced_posts" in expansions:  # Under the new names, an expansion brings its field.
@@ -201,7 +203,7 @@ class XServer(Server):
 
 
 def _matches(query: str, tweet: Json) -> bool:
-    """It knows words, phrases and `conversation_id:`, joined by OR."""
+    """Say whether the tweet matches a query of words, phrases and `conversation_id:` with OR."""
     terms = query.removesuffix(" lang:en").strip("()").split(" OR ")
     return any(
         term == f"conversation_id:{tweet['conversation_id']}"

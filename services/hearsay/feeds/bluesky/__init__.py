@@ -1,1 +1,1 @@
-"""Bluesky: Jetstream for the posts, and the public API for profiles and single threads."""
+"""The Bluesky feed: Jetstream for the posts, and the public API for profiles and single threads."""

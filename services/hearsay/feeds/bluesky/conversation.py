@@ -1,10 +1,11 @@
-"""Fetch one whole conversation."""
+"""The fetching of one whole conversation from Bluesky."""
 
 from collections.abc import Iterator
 from contextlib import closing
 from datetime import UTC, datetime
 
-from hearsay.feeds.bluesky.api import BlueskyApi, BlueskyError
+from hearsay.feeds.bluesky.api import BlueskyApi
+from hearsay.runtime.http_client import RequestError
 from hearsay.settings import Settings
 from hearsay_shared.changes import Change
 from hearsay_shared.errors import HearsayError
@@ -24,31 +25,31 @@ _GONE = "Bluesky has no such post, or the start of its conversation is deleted o
 
 
 def fetch_conversation(settings: Settings, actor: str, key: str) -> tuple[str, list[Parsed]]:
-    """The id of the post's thread, and all that the thread holds. `actor` is a handle or a DID."""
+    """Return the id of the post's thread, and all that it holds. `actor` is a handle or a DID."""
     with closing(BlueskyApi(settings.bluesky_api_url, timeout=15)) as api:
         try:
             if not actor.startswith("did:"):
-                answer = api.call("com.atproto.identity.resolveHandle", handle=actor)
+                answer = api.query("com.atproto.identity.resolveHandle", handle=actor)
                 actor = str(answer.get("did"))
             thread_id = f"at://{actor}/{POST}/{key}"
-            view = _view(api, thread_id)
+            view = _fetch_thread(api, thread_id)
             if root := id_of(part(view, "post", "record", "reply", "root").get("uri")):
-                thread_id, view = root, _view(api, root)
-        except BlueskyError as error:
+                thread_id, view = root, _fetch_thread(api, root)
+        except RequestError as error:
             if error.status in (400, 404):
                 raise HearsayError(_GONE) from None
             raise HearsayError(f"cannot fetch the post from Bluesky: {error}") from None
-        found: list[Parsed] = []
+        parsed: list[Parsed] = []
         views = [view]
         while views:
             views += items(view := views.pop(), "replies")
-            if post := part(view, "post"):  # Others stand for a deleted or blocked reply.
-                found += read_or_refuse(_read, post, "check")
-        return thread_id, api.with_profiles(found)
+            if post := part(view, "post"):  # A deleted or blocked reply has no post.
+                parsed += read_or_refuse(_read, post, "check")
+        return thread_id, api.with_profiles(parsed)
 
 
-def _view(api: BlueskyApi, address: str) -> JsonObject:
-    answer = api.call("app.bsky.feed.getPostThread", uri=address, depth=_DEPTH, parentHeight=0)
+def _fetch_thread(api: BlueskyApi, address: str) -> JsonObject:
+    answer = api.query("app.bsky.feed.getPostThread", uri=address, depth=_DEPTH, parentHeight=0)
     if not part(answer, "thread", "post"):
         raise HearsayError(_GONE)
     return part(answer, "thread")

@@ -1,1 +1,1 @@
-"""X's API v2: the filtered stream, its rules, and searches for what the stream cannot give."""
+"""The X feed: API v2's filtered stream, its rules, and searches for what the stream misses."""

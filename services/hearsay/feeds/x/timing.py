@@ -1,13 +1,19 @@
-"""How long the X watcher waits, and for what."""
+"""How long the X feed waits, and for what."""
 
+from collections import Counter
+from copy import copy
 from dataclasses import dataclass
+from typing import cast
 
-from hearsay.feeds.x.api import XError
+from tenacity import Future, RetryCallState
+from tenacity.wait import wait_base, wait_exponential, wait_incrementing
+
+from hearsay.runtime.http_client import RequestError
 
 
 @dataclass(frozen=True)
 class Timing:
-    """In seconds. The first three are where X's docs have each kind of back-off start."""
+    """The X feed's waits in seconds. The first three start the back-offs in X's docs."""
 
     network: float = 0.25
     http: float = 5
@@ -15,31 +21,31 @@ class Timing:
     overlap: float = 15
     """A post can take this long to reach the stream, so a gap starts as much earlier."""
     search_delay: float = 15
-    """A search must end at least 10 s ago."""
+    """The wait before a gap is searched. X wants a search to end at least 10 s ago."""
     rules: float = 20
-    """Between changes to the rules, whose number X limits."""
+    """The wait between changes to the rules, whose number X limits."""
     compliance: float = 30
-    """Between looks at the compliance job."""
+    """The wait between looks at the compliance job."""
     compliance_retry: float = 900
-    """After a job has failed. X allows one at a time, and a new one keeps its place this long."""
+    """The wait after a job fails. X allows one at a time, and a new one holds on this long."""
 
 
-class Backoff:
-    def __init__(self, pace: Timing) -> None:
-        self._pace = pace
-        self.reset()
+class Backoff(wait_base):
+    """The waits that X's docs ask for. Each kind of failure is counted by itself."""
+
+    def __init__(self, timing: Timing) -> None:
+        self._network = wait_incrementing(timing.network, timing.network, 64 * timing.network)
+        self._http = wait_exponential(timing.http, 64 * timing.http)
+        self._rate_limit = wait_exponential(timing.rate_limit, 16 * timing.rate_limit)
+        self._failures = Counter[wait_base]()
 
     def reset(self) -> None:
-        self._network = self._http = self._rate_limit = 0.0
+        self._failures.clear()
 
-    def after(self, error: XError) -> float:
-        """Network errors add steps up to 16 s. HTTP errors double to 320 s, and 429s to 960 s."""
-        pace = self._pace
-        if error.status is None:
-            self._network = min(self._network + pace.network, 64 * pace.network)
-            return self._network
-        if error.status == 429:
-            self._rate_limit = min(2 * self._rate_limit or pace.rate_limit, 16 * pace.rate_limit)
-            return max(self._rate_limit, error.reset_in)
-        self._http = min(2 * self._http or pace.http, 64 * pace.http)
-        return self._http
+    def __call__(self, retry_state: RetryCallState) -> float:
+        error = cast(RequestError, cast(Future, retry_state.outcome).exception())
+        wait = {None: self._network, 429: self._rate_limit}.get(error.status, self._http)
+        self._failures[wait] += 1
+        of_its_kind = copy(retry_state)
+        of_its_kind.attempt_number = self._failures[wait]
+        return max(wait(of_its_kind), error.retry_after if error.status == 429 else 0)

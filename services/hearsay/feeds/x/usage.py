@@ -1,4 +1,4 @@
-"""Counts the posts and the profiles that X bills for, and the posts against the daily cap."""
+"""The count of the posts and profiles that X bills for."""
 
 import threading
 from datetime import UTC, date, datetime
@@ -14,7 +14,7 @@ def today() -> date:
 
 
 class UsageMeter:
-    """X bills each object once in a UTC day. The counts are stored, so no restart resets them."""
+    """The UTC day's usage, stored so that no restart resets it. X bills an object once a day."""
 
     def __init__(self, database: Database, cap: int) -> None:
         self.cap = cap
@@ -25,12 +25,12 @@ class UsageMeter:
         self._users: set[str | None] = set()
         self._usage = Usage(0, 0)
 
-    @property
-    def spent(self) -> int:
-        return self.count({}).posts
+    def left(self, share: float = 1) -> int:
+        """Return how many more posts may be read today, within this share of the cap."""
+        return max(int(self.cap * share) - self.count({}).posts, 0)
 
     def count(self, answer: JsonObject) -> Usage:
-        """Add an answer's posts and profiles, the included ones too, and give the day's totals."""
+        """Add an answer's posts and profiles, the included ones too, and return today's totals."""
         posts = {str(tweet["id"]) for tweet in tweets_in(answer) if "id" in tweet}
         with self._lock:
             if is_new_day := (day := today()) != self._day:

@@ -1,4 +1,4 @@
-"""Rows of `sources` and `cursors`: whether a live source is heard from, and how far it has got."""
+"""The state of each live feed: whether it is heard from (`sources`), and its cursor (`cursors`)."""
 
 import threading
 from collections.abc import Collection, Iterator
@@ -15,34 +15,32 @@ from hearsay_shared.posts import storable
 
 _SILENT = "silent"
 _START = text("""
-    INSERT INTO sources VALUES (:source, true, now())
+    INSERT INTO sources VALUES (:feed, true, now())
     ON CONFLICT (source) DO UPDATE SET watching = true, heard_at = now(), last_error = NULL
 """)
-_STOP = text("UPDATE sources SET watching = false WHERE source = :source")
+_STOP = text("UPDATE sources SET watching = false WHERE source = :feed")
 _HEARD = text("""
     UPDATE sources s SET heard_at = now(), last_error = NULL, trouble = NULL
-    FROM (SELECT trouble FROM sources WHERE source = :source FOR UPDATE) old
-    WHERE s.source = :source RETURNING old.trouble
+    FROM (SELECT trouble FROM sources WHERE source = :feed FOR UPDATE) old
+    WHERE s.source = :feed RETURNING old.trouble
 """)
-_ERROR = text("UPDATE sources SET last_error = :error WHERE source = :source")
+_ERROR = text("UPDATE sources SET last_error = :error WHERE source = :feed")
 _TROUBLE = text("""
     UPDATE sources SET trouble = :trouble
-    WHERE source = :source AND trouble IS DISTINCT FROM :trouble RETURNING source
+    WHERE source = :feed AND trouble IS DISTINCT FROM :trouble RETURNING source
 """)
 _SILENCE = text(f"""
     UPDATE sources SET trouble = '{_SILENT}'
     WHERE watching AND trouble IS NULL AND heard_at < now() - :seconds * interval '1 s'
     RETURNING source, to_char(heard_at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS'), last_error
 """)
-_CURSOR = text(
-    "SELECT complete_to FROM cursors WHERE source = :source AND keywords = md5(:keywords)"
-)
+_CURSOR = text("SELECT complete_to FROM cursors WHERE source = :feed AND keywords = md5(:keywords)")
 _SAVE_CURSOR = text("""
-    INSERT INTO cursors VALUES (:source, md5(:keywords), :time)
+    INSERT INTO cursors VALUES (:feed, md5(:keywords), :time)
     ON CONFLICT (source, keywords) DO UPDATE SET complete_to = excluded.complete_to
 """)
 # Authors' ids have no statistics. LIMIT keeps the planner to one index lookup for each id.
-_HOLDERS = {
+_ID_COLUMNS = {
     "posts": ("post_id", "author_id"),
     "reposts": ("repost_id", "author_id"),
     "hidden_posts": ("post_id", "author_id"),
@@ -50,7 +48,7 @@ _HOLDERS = {
 }
 _LOOKUPS = " UNION ALL ".join(
     f"(SELECT FROM {table} WHERE {column} = wanted LIMIT 1)"
-    for table, columns in _HOLDERS.items()
+    for table, columns in _ID_COLUMNS.items()
     for column in columns
 )
 _HELD = text(f"""
@@ -59,67 +57,69 @@ _HELD = text(f"""
 
 
 @contextmanager
-def watching(database: Database, source: str, stop: threading.Event) -> Iterator[None]:
-    """Be the source's one watcher. After a crash it stays marked as watched, and so goes silent.
+def watching(database: Database, feed: str, stop: threading.Event) -> Iterator[None]:
+    """Be the feed's only watcher. A crash leaves it marked as watched, so its silence is reported.
 
     If another watcher takes over during an outage, this sets `stop` and then raises HearsayError.
     """
-    refusal = f"another `hearsay watch` is following {source} on this database"
-    with holding(database, source, refusal, stop):
-        database.run(_stop, source)  # Loading the model is no silence.
+    refusal = f"another `hearsay watch` is following {feed} on this database"
+    with holding(database, feed, refusal, stop):
+        database.run(_mark_stopped, feed)  # Loading the model is no silence.
         try:
             yield
         except (HearsayError, KeyboardInterrupt, SystemExit):
-            database.run(_stop, source)
+            database.run(_mark_stopped, feed)
             raise
-    database.run(_stop, source)
+    database.run(_mark_stopped, feed)
 
 
-def mark_started(connection: Connection, source: str) -> None:
-    """From now on, a silence is reported."""
-    connection.execute(_START, {"source": source})
+def mark_started(connection: Connection, feed: str) -> None:
+    """Mark the feed as watched, so that a silence is reported from now on."""
+    connection.execute(_START, {"feed": feed})
 
 
-def _stop(connection: Connection, source: str) -> None:
-    connection.execute(_STOP, {"source": source})
+def _mark_stopped(connection: Connection, feed: str) -> None:
+    connection.execute(_STOP, {"feed": feed})
 
 
-def tell(connection: Connection, detail: str) -> None:
-    """Send a line about a source through the alert channels."""
-    add_notice(connection, Notice(NoticeKind.SOURCE, live=True, detail=storable(detail)))
+def send_status(connection: Connection, status: str) -> None:
+    """Send a line about a feed through the alert channels."""
+    add_notice(connection, Notice(NoticeKind.SOURCE, live=True, detail=storable(status)))
 
 
-def mark_heard(connection: Connection, source: str) -> None:
-    if connection.scalar(_HEARD, {"source": source}):
-        tell(connection, f"Hearsay is receiving from {source} again.")
+def mark_heard(connection: Connection, feed: str) -> None:
+    """Note a sign of life. If trouble was reported, report that it is over."""
+    if connection.scalar(_HEARD, {"feed": feed}):
+        send_status(connection, f"Hearsay is receiving from {feed} again.")
 
 
-def note_error(connection: Connection, source: str, error: str) -> None:
-    """Keep the cause, for the message that a silence brings."""
-    connection.execute(_ERROR, {"source": source, "error": storable(error)})
+def note_error(connection: Connection, feed: str, error: str) -> None:
+    """Keep the error, so that the report of a later silence can name it."""
+    connection.execute(_ERROR, {"feed": feed, "error": storable(error)})
 
 
-def report_trouble(connection: Connection, source: str, trouble: str) -> None:
-    """Tell of it, unless that was the last thing told."""
-    if connection.scalar(_TROUBLE, {"source": source, "trouble": storable(trouble)}):
-        tell(connection, trouble)
+def report_trouble(connection: Connection, feed: str, trouble: str) -> None:
+    """Send the trouble to the channels, unless it is the one that they last heard of."""
+    if connection.scalar(_TROUBLE, {"feed": feed, "trouble": storable(trouble)}):
+        send_status(connection, trouble)
 
 
 def report_silences(connection: Connection, seconds: float) -> None:
-    for source, since, error in connection.execute(_SILENCE, {"seconds": seconds}).all():
+    """Report, once, each watched feed that has given no sign of life for this long."""
+    for feed, since, error in connection.execute(_SILENCE, {"seconds": seconds}).all():
         cause = f"The last error: {error}" if error else "Its watcher may have died."
-        tell(connection, f"Hearsay has heard nothing from {source} since {since} UTC. {cause}")
+        send_status(connection, f"Hearsay has heard nothing from {feed} since {since} UTC. {cause}")
 
 
-def load_cursor(connection: Connection, source: str, keywords: str) -> datetime | None:
-    time: datetime | None = connection.scalar(_CURSOR, {"source": source, "keywords": keywords})
+def load_cursor(connection: Connection, feed: str, keywords: str) -> datetime | None:
+    time: datetime | None = connection.scalar(_CURSOR, {"feed": feed, "keywords": keywords})
     return time
 
 
-def save_cursor(connection: Connection, source: str, keywords: str, time: datetime) -> None:
-    connection.execute(_SAVE_CURSOR, {"source": source, "keywords": keywords, "time": time})
+def save_cursor(connection: Connection, feed: str, keywords: str, time: datetime) -> None:
+    connection.execute(_SAVE_CURSOR, {"feed": feed, "keywords": keywords, "time": time})
 
 
 def held_among(connection: Connection, ids: Collection[str]) -> set[str]:
-    """Those that name a stored post, repost or author."""
+    """Return the ids that name a stored post, repost or author."""
     return set(connection.scalars(_HELD, {"ids": list(ids)}))

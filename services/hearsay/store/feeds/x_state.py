@@ -1,7 +1,7 @@
-"""What the X watcher keeps: the day's paid reads, gaps, threads to follow, and compliance jobs."""
+"""The X feed's state: the day's paid reads, gaps, followed threads, and the compliance job."""
 
 from collections.abc import Collection, Iterable
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
 
 from sqlalchemy import Connection, text
@@ -17,8 +17,8 @@ _SPEND = text("""
 _USAGE = text("SELECT posts, users FROM x_usage WHERE day = (now() AT TIME ZONE 'UTC')::date")
 _LAST_JOB = text("SELECT * FROM x_compliance_jobs")
 _START_JOB = text("DELETE FROM x_compliance_jobs; INSERT INTO x_compliance_jobs VALUES (:id)")
-_END_JOB = text("UPDATE x_compliance_jobs SET applied = true")
-_DROP_JOB = text("DELETE FROM x_compliance_jobs")
+_MARK_APPLIED = text("UPDATE x_compliance_jobs SET applied = true")
+_FORGET_JOB = text("DELETE FROM x_compliance_jobs")
 # A post that a file brought first counts too, once the stream has made its thread live.
 _FETCHED = text("""
     WITH fetched AS (
@@ -68,34 +68,44 @@ class Usage(NamedTuple):
 
     @property
     def dollars(self) -> float:
-        """An estimate from X's list prices."""
+        """The cost, estimated from X's list prices."""
         return round(POST_DOLLARS * self.posts + USER_DOLLARS * self.users, 2)
 
     def __str__(self) -> str:
         return f"posts {self.posts:,}, profiles {self.users:,}, about ${self.dollars:,.2f}"
 
 
-class Job(NamedTuple):
+class ComplianceJob(NamedTuple):
+    """A request to X to list which of the stored posts are gone."""
+
     job_id: str
     started_at: datetime
     applied: bool
 
+    @property
+    def age(self) -> timedelta:
+        return datetime.now(UTC) - self.started_at
+
 
 class Gap(NamedTuple):
+    """A span of time in which the stream did not carry a query's posts."""
+
     gap_id: int
     query: str
     start: datetime
     end: datetime
 
 
-class Followed(NamedTuple):
-    thread_id: str
+class FollowedThread(NamedTuple):
+    """An alerting thread whose replies the feed asks X for."""
+
+    id: str
     posted_at: datetime
     edit_ids: list[str]
 
 
 def spend(connection: Connection, day: date, posts: int, users: int) -> Usage:
-    """Give the day's totals."""
+    """Add to the day's usage, and return its totals."""
     return Usage(*connection.execute(_SPEND, {"day": day, "posts": posts, "users": users}).one())
 
 
@@ -104,18 +114,22 @@ def usage_today(connection: Connection) -> Usage | None:
     return Usage(*row) if row else None
 
 
-def last_job(connection: Connection) -> Job | None:
+def last_job(connection: Connection) -> ComplianceJob | None:
     row = connection.execute(_LAST_JOB).first()
-    return Job(*row) if row else None
+    return ComplianceJob(*row) if row else None
 
 
 def start_job(connection: Connection, job_id: str) -> None:
     connection.execute(_START_JOB, {"id": job_id})
 
 
-def end_job(connection: Connection, applied: bool) -> None:
-    """A job that was not applied is forgotten, so that another starts."""
-    connection.execute(_END_JOB if applied else _DROP_JOB)
+def mark_job_applied(connection: Connection) -> None:
+    connection.execute(_MARK_APPLIED)
+
+
+def forget_job(connection: Connection) -> None:
+    """Forget the last job, which makes a new one due."""
+    connection.execute(_FORGET_JOB)
 
 
 def fetched_ids(connection: Connection, origins: Collection[str]) -> list[str]:
@@ -132,7 +146,7 @@ def add_gaps(
 
 
 def next_gap(connection: Connection, keywords: str, ended_by: datetime) -> Gap | None:
-    """The shortest, so that a long search doesn't hold up what a dropped connection missed."""
+    """Return the shortest gap, so that a long search doesn't hold up what a brief drop missed."""
     row = connection.execute(_NEXT_GAP, {"keywords": keywords, "ended_by": ended_by}).first()
     return Gap(*row) if row else None
 
@@ -147,12 +161,12 @@ def close_gap(connection: Connection, gap: Gap) -> None:
 
 def worth_following(
     connection: Connection, origin: str, period: timedelta, limit: int
-) -> list[Followed]:
-    """The threads with a recent alert that stands, those with the most reach first."""
+) -> list[FollowedThread]:
+    """Return the threads with a recent alert that stands, the most reach first."""
     values = {"origin": origin, "period": period, "limit": limit}
-    return [Followed(*row) for row in connection.execute(_WORTH_FOLLOWING, values)]
+    return [FollowedThread(*row) for row in connection.execute(_WORTH_FOLLOWING, values)]
 
 
 def start_following(connection: Connection, thread_ids: Collection[str]) -> set[str]:
-    """Give those that were never followed before."""
+    """Mark the threads as followed, and return those that never were before."""
     return set(connection.scalars(_FOLLOW, {"ids": list(thread_ids)}))
