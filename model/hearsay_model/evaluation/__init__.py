@@ -1,4 +1,4 @@
-"""Judge the paper's networks, our own configuration and trained bundles."""
+"""The evaluation of the paper's networks, of Hearsay's own training, and of trained bundles."""
 
 REPORT_FILE = "report.md"
 JSON_FILE = "report.json"

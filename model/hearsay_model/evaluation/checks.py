@@ -1,4 +1,4 @@
-"""A trained bundle on each file, and on kinds, denials, invented stories and its own quotes."""
+"""The checks of one trained bundle: by file, and on kinds, denials, stories and quotes."""
 
 import random
 from collections import defaultdict
@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
 
 from hearsay_model.encoder.weights import EncoderWeights
-from hearsay_model.evaluation.measures import share_of
+from hearsay_model.evaluation.measures import mean_of
 from hearsay_model.evaluation.quotes import judge_quotes
-from hearsay_model.evaluation.results import Checks, Measures
+from hearsay_model.evaluation.results import BundleChecks, Measures
 from hearsay_model.evaluation.stories import judge_stories, read_stories
 from hearsay_model.offline import Model
 from hearsay_model.training.encoder.labeled_texts import LabeledText
@@ -17,7 +17,7 @@ from hearsay_model.training.plan import labeled_replies
 from hearsay_shared.datasets import rumoureval
 from hearsay_shared.datasets.dataset import Conversation, Dataset
 from hearsay_shared.labels import Kind, Split, Stance
-from hearsay_shared.scores import Score, is_among
+from hearsay_shared.scores import Score
 
 _QUOTED = 500
 _ALONE = 100
@@ -25,58 +25,52 @@ _ALONE = 100
 Scored = Sequence[tuple[Conversation, Score]]
 
 
-def check(model: Model, files: Mapping[str, Scored], datasets: Sequence[Dataset]) -> Checks:
+def check(model: Model, files: Mapping[str, Scored], datasets: Sequence[Dataset]) -> BundleChecks:
     scored = [pair for pairs in files.values() for pair in pairs]
     chance = random.Random(0)
-    alerting = [
-        each.source.text for each, score in scored if each.source and model.alerts_on(score)
-    ]
+    alerting = [t.source.text for t, score in scored if t.source and model.alerts_on(score)]
     texts = chance.sample(alerting, min(len(alerting), _QUOTED))
     calibration = model.bundle.settings.calibration
-    return Checks(
+    return BundleChecks(
         held_out=calibration.held_out,
         held_out_auc=calibration.auc,
-        files={name: _judge_file(model, pairs) for name, pairs in files.items()},
-        kinds=_judge_kinds(scored),
-        denials=_judge_denials(model, datasets),
+        files={name: _measure_file(model, pairs) for name, pairs in files.items()},
+        kinds=_measure_kinds(scored),
+        denials=_measure_denials(model, datasets),
         stories=judge_stories(model),
         quotes=judge_quotes(model, texts or [text for _, text in read_stories()]),
         batch_difference=_batch_difference(model, chance.sample(scored, min(len(scored), _ALONE))),
     )
 
 
-def _judge_file(model: Model, scored: Scored) -> Measures:
+def _measure_file(model: Model, scored: Scored) -> Measures:
     labeled = [(each.label.is_rumor, score) for each, score in scored if each.label]
-    truth = [is_rumor for is_rumor, _ in labeled]
-    p_rumor = [score.p_rumor for _, score in labeled]
+    truth, p_rumor = [is_rumor for is_rumor, _ in labeled], [each.p_rumor for _, each in labeled]
     return {
         "threads": len(scored),
         "auc": float(roc_auc_score(truth, p_rumor)) if len(set(truth)) > 1 else None,
-        "recall": share_of([model.alerts_on(score) for is_rumor, score in labeled if is_rumor]),
-        "false_alarms": share_of([model.alerts_on(s) for is_rumor, s in labeled if not is_rumor]),
-        "alerts": share_of([model.alerts_on(score) for _, score in scored]),
+        "recall": mean_of([model.alerts_on(score) for is_rumor, score in labeled if is_rumor]),
+        "false_alarms": mean_of([model.alerts_on(s) for is_rumor, s in labeled if not is_rumor]),
+        "alerts": mean_of([model.alerts_on(score) for _, score in scored]),
     }
 
 
-def _judge_kinds(scored: Scored) -> Measures:
+def _measure_kinds(scored: Scored) -> Measures:
     pairs = [(e.label.kind, s.kind) for e, s in scored if e.label and e.label.kind and s.kind]
     if not pairs:
         return {}
     truth, found = ([each.value for each in side] for side in zip(*pairs, strict=True))
     kinds = [kind.value for kind in Kind if kind in {*truth, *found}]
-    by_kind = f1_score(truth, found, labels=kinds, average=None, zero_division=0).tolist()
-    return {"sources": len(pairs), "macro_f1": share_of(by_kind)} | dict(
-        zip(kinds, by_kind, strict=True)
-    )
+    f1 = f1_score(truth, found, labels=kinds, average=None, zero_division=0).tolist()
+    return {"sources": len(pairs), "macro_f1": mean_of(f1), **dict(zip(kinds, f1, strict=True))}
 
 
-def _judge_denials(model: Model, datasets: Sequence[Dataset]) -> dict[str, Measures]:
-    tuning, learned = (
-        model.bundle.settings.encoder.tuning,
-        EncoderWeights.of(model.bundle).learned(),
-    )
-    groups = defaultdict(list)
-    for dataset in datasets if tuning and tuning.replies else ():
+def _measure_denials(model: Model, datasets: Sequence[Dataset]) -> dict[str, Measures]:
+    """Measure how well the encoder finds denials, among the replies that it has not learned."""
+    if not ((tuning := model.bundle.settings.encoder.tuning) and tuning.replies):
+        return {}
+    learned, groups = EncoderWeights.of(model.bundle).learned(), defaultdict(list)
+    for dataset in datasets:
         for thread in dataset.conversations:
             name = thread.origin or dataset.name
             if dataset.name == rumoureval.NAME:
@@ -85,7 +79,7 @@ def _judge_denials(model: Model, datasets: Sequence[Dataset]) -> dict[str, Measu
                 platform = "Reddit" if thread.event == rumoureval.REDDIT else "Twitter"
                 name = f"RumourEval's {platform} test replies"
             for reply in labeled_replies([thread]):
-                if not is_among(LabeledText.of_reply(reply).name, learned):
+                if not LabeledText.of_reply(reply).is_in(learned):
                     groups[name].append(reply)
     found: dict[str, Measures] = {}
     for name, replies in sorted(groups.items()):

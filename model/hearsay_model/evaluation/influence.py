@@ -2,81 +2,71 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from hearsay_model.evaluation.results import Case, Influence
+from hearsay_model.evaluation.results import CaseStudy, Influence
 from hearsay_model.network.unified import UnifiedNetwork
 from hearsay_model.training.corpus import Corpus, Example
 from hearsay_model.training.logits import outputs
 from hearsay_shared.labels import Veracity
 from hearsay_shared.scores import LegSpec
 
-RIGHT, WRONG = "right", "wrong"
 _POSTS = ("source", "a reply")
+_PAPERS_CASE = ("ferguson", Veracity.TRUE)
 
 
-@dataclass(frozen=True)
-class Decision:
+class Decision(NamedTuple):
+    """A network's guess of one rumor's veracity, with its attention to legs and their tokens."""
+
     example: Example
     guess: Veracity
     legs: dict[str, float]
-    """Attention, by leg."""
     tokens: dict[str, list[float]]
-    """Attention within each leg."""
 
     @property
     def right(self) -> bool:
         return self.guess is self.example.label.veracity
 
 
-def decide(
-    network: UnifiedNetwork, corpus: Corpus, examples: Sequence[Example]
-) -> Iterator[Decision]:
-    remaining = iter(examples)
-    for output in outputs(network, map(corpus.features, examples)):
+def decide(network: UnifiedNetwork, corpus: Corpus, test: Sequence[Example]) -> Iterator[Decision]:
+    remaining = iter(test)
+    for output in outputs(network, map(corpus.features, test)):
         for row, guess in enumerate(output.veracity.argmax(1).tolist()):
-            yield Decision(
-                next(remaining),
-                list(Veracity)[guess],
-                dict(zip(network.legs, output.leg_attention[row].tolist(), strict=True)),
-                {leg: weights[row].tolist() for leg, weights in output.token_attention.items()},
-            )
+            legs = dict(zip(network.legs, output.leg_attention[row].tolist(), strict=True))
+            tokens = {leg: shares[row].tolist() for leg, shares in output.token_attention.items()}
+            yield Decision(next(remaining), list(Veracity)[guess], legs, tokens)
 
 
 def influence(decisions: Sequence[Decision], legs: Sequence[LegSpec]) -> Influence:
-    """As in the paper, the three kinds of wrong decision share one denominator."""
+    """Return the influence scores. As in the paper, all wrong decisions share one denominator."""
     right = [each for each in decisions if each.right]
     wrong = [each for each in decisions if not each.right]
     names = [leg.name for leg in legs]
-    between = {RIGHT: _shares(map(_top_leg, right), names, len(right))}
+    between = {"right": _shares(map(_top_leg, right), names, len(right))}
     for veracity in Veracity:
         missed = (each for each in wrong if each.example.label.veracity is veracity)
         between[f"{veracity}, missed"] = _shares(map(_top_leg, missed), names, len(wrong))
     within = {
         leg.name: {
             outcome: _shares((_top_token(each, leg) for each in group), _tokens(leg), len(group))
-            for outcome, group in ((RIGHT, right), (WRONG, wrong))
+            for outcome, group in (("right", right), ("wrong", wrong))
         }
         for leg in legs
     }
     return Influence(between, within)
 
 
-def case(decisions: Sequence[Decision], legs: Sequence[LegSpec]) -> Case | None:
-    """The first right decision; like the paper's, on a true rumor of Ferguson if there is one."""
-    chosen = min(
-        (each for each in decisions if each.right),
-        key=lambda each: (each.example.event, each.guess) != ("ferguson", Veracity.TRUE),
-        default=None,
-    )
-    if chosen is None:
+def case_study(decisions: Sequence[Decision], legs: Sequence[LegSpec]) -> CaseStudy | None:
+    """Return the first right decision. Like the paper, prefer a true rumor of Ferguson."""
+    if not (right := [each for each in decisions if each.right]):
         return None
+    chosen = min(right, key=lambda each: (each.example.event, each.guess) != _PAPERS_CASE)
     features = {
         leg.name: dict(zip(_tokens(leg), chosen.tokens[leg.name], strict=True))
         for leg in legs
         if leg.features
     }
-    return Case(chosen.example.thread_id, chosen.guess, chosen.legs, features)
+    return CaseStudy(chosen.example.thread_id, chosen.guess, chosen.legs, features)
 
 
 def _tokens(leg: LegSpec) -> Sequence[str]:

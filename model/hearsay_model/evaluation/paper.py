@@ -1,7 +1,7 @@
 """Tables 2 and 3 of Chen, Wang and Subbalakshmi (2020), in the configuration of section 4.1."""
 
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -9,15 +9,14 @@ from hearsay_model.bundle import NetworkSettings, Recipe, Replies
 from hearsay_model.devices import pick_device
 from hearsay_model.encoder.encoder import Encoder
 from hearsay_model.encoder.weights import EncoderWeights
-from hearsay_model.evaluation.baselines import Fold, baselines
-from hearsay_model.evaluation.influence import Decision, case, decide, influence
-from hearsay_model.evaluation.measures import judge_veracity
+from hearsay_model.evaluation.baselines import veracity_beside_baselines
+from hearsay_model.evaluation.influence import Decision, case_study, decide, influence
 from hearsay_model.evaluation.results import Measures, Paper, PaperTable
 from hearsay_model.legs import choose_legs
 from hearsay_model.legs.leg import TextModels
-from hearsay_model.training.corpus import Corpus, Example
+from hearsay_model.training.corpus import Corpus
 from hearsay_model.training.fit import fit
-from hearsay_model.training.folds import RANDOM_FOLDS, event_folds, random_folds, without
+from hearsay_model.training.folds import RANDOM_FOLDS, Fold, event_folds, random_folds
 from hearsay_model.training.plan import Plan, TrainingInput
 from hearsay_model.training.progress import Progress
 from hearsay_shared.datasets.dataset import Conversation
@@ -57,118 +56,83 @@ _TABLE_3: Networks = {
 
 
 def reproduce(
-    training_input: TrainingInput,
-    plan: Plan,
-    encoder: str,
-    seeds: Sequence[int],
-    progress: Progress,
+    data: TrainingInput, plan: Plan, encoder: str, seeds: Sequence[int], progress: Progress
 ) -> Paper | None:
-    """The tables that the material allows, or None if it has too few veracity labels for any."""
-    rumors, rumoureval = map(_with_veracity, (training_input.threads, training_input.rumoureval))
+    """Return the tables that the data allows, or None if it has too few veracity labels for any."""
+    rumors, rumoureval = map(_with_veracity, (data.threads, data.rumoureval))
     test_ids = {each.thread_id for each in rumoureval if each.split is Split.TEST}
     has_table_2, has_table_3 = len(rumors) >= RANDOM_FOLDS, 0 < len(test_ids) < len(rumoureval)
     if not (has_table_2 or has_table_3):
         return None
     progress.step("Loading the paper's encoder")
-    origin = EncoderWeights.named(encoder, Replies.TRANSFORMER)
-    tools = TextModels(Encoder(origin, pick_device(plan.device), plan.cache))
-    recipe = replace(RECIPE, epochs=plan.epochs or RECIPE.epochs)
-
-    on_random_folds = on_unseen_events = on_rumoureval = on_its_random_folds = None
+    weights = EncoderWeights.named(encoder, Replies.TRANSFORMER)
+    text_models = TextModels(Encoder(weights, pick_device(plan.device), plan.cache))
+    paper = Paper(weights.settings, NETWORK, _recipe(plan))
     if has_table_2:
-        study = _Study(rumors, _TABLE_2, tools, recipe, plan.device, progress)
-        on_random_folds = study.table("random folds", seeds, random_folds)
-        if len(event_folds(study.corpus.examples)) > 1:
-            table = study.table("unseen events", seeds, lambda each, _: event_folds(each))
-            on_unseen_events = replace(table, published={})
+        study = _Study(rumors, _TABLE_2, text_models, plan, progress)
+        paper.random_folds = study.table("random folds", seeds)
+        if folds := event_folds(study.corpus.examples):
+            paper.unseen_events = replace(study.table("unseen events", seeds, folds), published={})
     if has_table_3:
-        study = _Study(rumoureval, _TABLE_3, tools, recipe, plan.device, progress)
+        study = _Study(rumoureval, _TABLE_3, text_models, plan, progress)
         test = [each for each in study.corpus.examples if each.thread_id in test_ids]
-        on_rumoureval = study.table("RumourEval", seeds, lambda *_: [test])
-        on_its_random_folds = study.table("RumourEval's random folds", seeds, random_folds)
-    return Paper(
-        origin.settings,
-        NETWORK,
-        recipe,
-        on_random_folds,
-        on_unseen_events,
-        on_rumoureval,
-        on_its_random_folds,
-    )
+        official = [Fold.leaving_out(test, study.corpus.examples)]
+        paper.rumoureval = study.table("RumourEval", seeds, official)
+        paper.rumoureval_random_folds = study.table("RumourEval's random folds", seeds)
+    return paper
 
 
 def _with_veracity(threads: Sequence[Conversation]) -> list[Conversation]:
     return [each for each in threads if each.label and each.label.veracity]
 
 
+def _recipe(plan: Plan, seed: int = 0) -> Recipe:
+    return replace(RECIPE, epochs=plan.epochs or RECIPE.epochs, seed=seed)
+
+
 class _Study:
-    """One data set's rumors, each cut to their mean length."""
+    """The paper's experiment on one data set's rumors, each cut to their mean length."""
 
     def __init__(
         self,
         rumors: Sequence[Conversation],
         networks: Networks,
-        tools: TextModels,
-        recipe: Recipe,
-        device: str,
+        text_models: TextModels,
+        plan: Plan,
         progress: Progress,
     ) -> None:
-        self._networks, self._recipe, self._progress = networks, recipe, progress
-        self._device = pick_device(device)
+        self._networks, self._plan, self._progress = networks, plan, progress
         self._length = min(round(statistics.fmean(len(each.posts) for each in rumors)), WINDOW_SIZE)
         self._unified = list(networks)[-1]
         legs = choose_legs(networks[self._unified][0])
-        self.corpus = Corpus.measure(rumors, legs, tools, progress, windows_of=self._cut)
+        self.corpus = Corpus.measure(rumors, legs, text_models, progress, windows_of=self._cut)
 
-    def table(
-        self,
-        name: str,
-        seeds: Sequence[int],
-        test_sets: Callable[[Sequence[Example], int], Sequence[Sequence[Example]]],
-    ) -> PaperTable:
-        examples = self.corpus.examples
-        folds = {
-            seed: [Fold(without(examples, test), test) for test in test_sets(examples, seed)]
-            for seed in seeds
-        }
-        fits = len(self._networks) * sum(map(len, folds.values()))
-        self._progress.step(f"Fitting the paper's networks, {name}", fits)
-        decisions = {
-            network: [self._decide(legs, folds[seed], seed) for seed in seeds]
-            for network, (legs, _, _) in self._networks.items()
-        }
-        orders = [[each for fold in folds[seed] for each in fold.test] for seed in seeds]
-        guesses = {
-            network: [[each.guess for each in run] for run in runs]
-            for network, runs in decisions.items()
-        } | {
-            label: [baseline.verify(folds[seed]) for seed in seeds]
-            for label, baseline in baselines(self.corpus).items()
-        }
-        models = {}
-        for model, runs in guesses.items():
-            by_thread = [dict(zip(*pair, strict=True)) for pair in zip(orders, runs, strict=True)]
-            aligned = [[run[each] for each in orders[0]] for run in by_thread]
-            models[model] = judge_veracity(orders[0], aligned)
-        published: dict[str, Measures] = {
-            network: {"macro_f1": f1, "accuracy": accuracy}
-            for network, (_, f1, accuracy) in self._networks.items()
-        }
+    def table(self, title: str, seeds: Sequence[int], folds: Sequence[Fold] = ()) -> PaperTable:
+        """Test each network on these folds, or by default on each seed's random folds."""
+        runs = {seed: folds or random_folds(self.corpus.examples, seed) for seed in seeds}
+        fits = len(self._networks) * sum(map(len, runs.values()))
+        self._progress.step(f"Fitting the paper's networks, {title}", fits)
+        decisions, guesses, published = {}, {}, dict[str, Measures]()
+        for name, (legs, f1, accuracy) in self._networks.items():
+            decisions[name] = [self._decide(legs, runs[seed], seed) for seed in seeds]
+            guesses[name] = [{each.example: each.guess for each in run} for run in decisions[name]]
+            published[name] = {"macro_f1": f1, "accuracy": accuracy}
         unified = [each for run in decisions[self._unified] for each in run]
         return PaperTable(
-            threads=len(orders[0]),
+            threads=len(unified) // len(seeds),
             posts_read=self._length,
-            models=models,
+            models=veracity_beside_baselines(self.corpus, guesses, list(runs.values())),
             published=published,
             influence=influence(unified, self.corpus.specs),
-            case=case(unified, self.corpus.specs),
+            case=case_study(unified, self.corpus.specs),
         )
 
     def _decide(self, legs: Sequence[str], folds: Sequence[Fold], seed: int) -> list[Decision]:
-        corpus, recipe = self.corpus.with_legs(legs), replace(self._recipe, seed=seed)
+        corpus, recipe = self.corpus.with_legs(legs), _recipe(self._plan, seed)
         decisions: list[Decision] = []
         for training, test in folds:
-            decisions += decide(fit(corpus, training, NETWORK, recipe, self._device), corpus, test)
+            network = fit(corpus, training, NETWORK, recipe, pick_device(self._plan.device))
+            decisions += decide(network, corpus, test)
             self._progress.advance()
         return decisions
 

@@ -1,99 +1,90 @@
-"""Tests the effects: taking out what they point to should move the score as they say."""
+"""A test of the effects: taking out what they point to should move the score as they say."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from hearsay_model.evaluation.measures import share_of
+from hearsay_model.evaluation.measures import mean_of
 from hearsay_model.evaluation.results import Measures
 from hearsay_model.matrix import Features
 from hearsay_model.network.unified import UnifiedNetwork
 from hearsay_model.training.corpus import Corpus, Example
-from hearsay_model.training.logits import Logits
+from hearsay_model.training.logits import RUMOR, logits_of
 from hearsay_shared.scores import Score
 
 REMOVED = 3
-KINDS = ("replies or features", "features", "replies")
+GROUPS = ("replies or features", "features", "replies")
 
 
-class Part(NamedTuple):
+class _Input(NamedTuple):
+    """A feature with its leg and column, or a reply with no leg and its row."""
+
     effect: float
     leg: str | None
-    """None for a reply."""
     place: int
-    """The reply's row, or the feature's column."""
 
 
-class Trial(NamedTuple):
-    """How far one thread's log-odds moved."""
+class Shift(NamedTuple):
+    """The distances that one thread's log-odds moved when inputs were taken out."""
 
     largest: float
     at_random: float
     sign_agrees: bool
 
 
-def trials(
-    network: UnifiedNetwork,
-    corpus: Corpus,
-    scored: Sequence[tuple[Example, Score]],
-    kind: str,
-    seed: int,
-) -> list[Trial]:
-    """One for each thread that has more than REMOVED parts of this kind."""
-    chance = random.Random(seed)
-    plans: list[tuple[Example, Sequence[Part]]] = []
-    top_effects = []
-    for example, score in scored:
-        parts = sorted(_parts(corpus, score, kind), key=lambda part: -abs(part.effect))
-        if len(parts) > REMOVED:
-            choices = (parts[:0], parts[:REMOVED], chance.sample(parts, REMOVED), parts[:1])
-            plans += [(example, choice) for choice in choices]
-            top_effects.append(parts[0].effect)
-    if not plans:
-        return []
-    logits = Logits.of(network, (_without(corpus, *plan) for plan in plans)).rumor
-    return [
-        Trial(abs(whole - largest), abs(whole - at_random), (whole - top) * effect > 0)
-        for (whole, largest, at_random, top), effect in zip(
-            logits.reshape(len(top_effects), -1).tolist(), top_effects, strict=True
-        )
-    ]
+def shifts(
+    network: UnifiedNetwork, corpus: Corpus, scores: Mapping[Example, Score], group: str, seed: int
+) -> Iterator[Shift]:
+    """Yield a shift for each thread that has more than REMOVED inputs in this group."""
+    chance, top_effects = random.Random(seed), []
+    removals: list[tuple[Example, Sequence[_Input]]] = []
+    for example, score in scores.items():
+        inputs = sorted(_inputs(corpus, score, group), key=lambda each: -abs(each.effect))
+        if len(inputs) > REMOVED:
+            choices = (inputs[:0], inputs[:REMOVED], chance.sample(inputs, REMOVED), inputs[:1])
+            removals += [(example, choice) for choice in choices]
+            top_effects.append(inputs[0].effect)
+    if removals:
+        odds = logits_of(network, (_without(corpus, *each) for each in removals))[:, RUMOR]
+        by_thread = odds.reshape(len(top_effects), -1).tolist()
+        for (whole, largest, at_random, top), effect in zip(by_thread, top_effects, strict=True):
+            yield Shift(abs(whole - largest), abs(whole - at_random), (whole - top) * effect > 0)
 
 
-def measure(done: Sequence[Trial]) -> Measures:
-    largest = share_of([trial.largest for trial in done])
-    at_random = share_of([trial.at_random for trial in done])
+def measure(found: Sequence[Shift]) -> Measures:
+    largest = mean_of([each.largest for each in found])
+    at_random = mean_of([each.at_random for each in found])
     return {
-        "threads": len(done),
+        "threads": len(found),
         "largest": largest,
         "at_random": at_random,
         "ratio": largest / at_random if largest is not None and at_random else None,
-        "sign_agreement": share_of([trial.sign_agrees for trial in done]),
+        "sign_agreement": mean_of([each.sign_agrees for each in found]),
     }
 
 
-def _parts(corpus: Corpus, score: Score, kind: str) -> list[Part]:
-    """A feature with no value is left out: removing nothing would flatter the ratio."""
+def _inputs(corpus: Corpus, score: Score, group: str) -> list[_Input]:
+    """Return the group's inputs, but no feature without a value, which would flatter the ratio."""
     columns = [column for leg in corpus.specs for column in range(len(leg.features))]
     features = [
-        Part(each.effect, each.leg, column)
+        _Input(each.effect, each.leg, column)
         for each, column in zip(score.features, columns, strict=True)
         if each.value is not None or each.reply_mean is not None
     ]
-    replies = [Part(each.effect, None, row) for row, each in enumerate(score.posts) if row]
-    return dict(zip(KINDS, (replies + features, features, replies), strict=True))[kind]
+    replies = [_Input(each.effect, None, row) for row, each in enumerate(score.posts) if row]
+    return dict(zip(GROUPS, (replies + features, features, replies), strict=True))[group]
 
 
-def _without(corpus: Corpus, example: Example, parts: Sequence[Part]) -> Features:
-    """A reply leaves the window, and a feature becomes missing in every post."""
-    gone = [part.place for part in parts if part.leg is None]
+def _without(corpus: Corpus, example: Example, inputs: Sequence[_Input]) -> Features:
+    """Return the final window without these replies, and with these features missing."""
+    gone = [each.place for each in inputs if each.leg is None]
     window = tuple(post for row, post in enumerate(example.windows[-1]) if row not in gone)
     rows = np.delete(example.rows[-1], gone)
     features = corpus.features(replace(example, windows=[window], rows=[rows]))
-    for part in parts:
-        if part.leg is not None:
-            features.matrices[part.leg].missing[:, part.place] = True
+    for _, leg, column in inputs:
+        if leg is not None:
+            features.matrices[leg].missing[:, column] = True
     return features

@@ -1,4 +1,4 @@
-"""What an evaluation finds. `report.json` is a `Report`."""
+"""The results of an evaluation. `report.json` is a `Report`."""
 
 import statistics
 from collections.abc import Sequence
@@ -10,31 +10,35 @@ from hearsay_model.bundle import EncoderSettings, NetworkSettings, Recipe
 from hearsay_shared.labels import Veracity
 
 Measures = dict[str, float | None]
-"""By name. None where the threads leave a measure undefined, as an AUC is with one class."""
+"""Figures by name. One is None if the threads leave it undefined, as one class does an AUC."""
 
 
-class Spread(Struct, frozen=True):
+class Estimate(Struct, frozen=True):
+    """A measure over several runs, each with its own seed."""
+
     mean: float
     sd: float | None
     """The sample standard deviation, or None for one run."""
     runs: list[float]
 
 
-Summary = dict[str, Spread | None]
+Summary = dict[str, Estimate | None]
 
 
 def summarize(runs: Sequence[Measures]) -> Summary:
-    """A measure that any run leaves undefined has no mean."""
+    """Return each measure's estimate, or None if any run leaves the measure undefined."""
     summary: Summary = dict.fromkeys(runs[0])
     for name in summary:
         values = [value for run in runs if (value := run[name]) is not None]
         if len(values) == len(runs):
             sd = statistics.stdev(values) if len(values) > 1 else None
-            summary[name] = Spread(statistics.fmean(values), sd, values)
+            summary[name] = Estimate(statistics.fmean(values), sd, values)
     return summary
 
 
-class Judged(Struct, frozen=True):
+class Performance(Struct, frozen=True):
+    """A model's measures, over all threads and for each event."""
+
     pooled: Summary
     events: dict[str, Summary]
 
@@ -43,12 +47,12 @@ class Influence(Struct, frozen=True):
     """The paper's influence scores: how often each leg or feature had the most attention."""
 
     between_legs: dict[str, dict[str, float]]
-    """By decision (right, or the class that was missed), then by leg."""
+    """Shares by decision (right, or the class that was missed), then by leg."""
     within_legs: dict[str, dict[str, dict[str, float]]]
-    """By leg, then by decision (right or wrong), then by feature or kind of post."""
+    """Shares by leg, then by decision (right or wrong), then by feature or kind of post."""
 
 
-class Case(Struct, frozen=True):
+class CaseStudy(Struct, frozen=True):
     """The attention in one thread that the network got right."""
 
     thread_id: str
@@ -58,69 +62,74 @@ class Case(Struct, frozen=True):
 
 
 class PaperTable(Struct, frozen=True):
+    """Our figures for one of the paper's tables. `threads` counts those under test."""
+
     threads: int
-    """Under test."""
     posts_read: int
-    models: dict[str, Judged]
+    models: dict[str, Performance]
     published: dict[str, Measures]
     influence: Influence
-    case: Case | None
+    case: CaseStudy | None
 
 
-class Paper(Struct, frozen=True):
+class Paper(Struct):
+    """The reproduction of the paper. The table `rumoureval` is on the official test set."""
+
     encoder: EncoderSettings
     network: NetworkSettings
     recipe: Recipe
-    random_folds: PaperTable | None
-    unseen_events: PaperTable | None
-    rumoureval: PaperTable | None
-    """On its official test set."""
-    rumoureval_random_folds: PaperTable | None
+    random_folds: PaperTable | None = None
+    unseen_events: PaperTable | None = None
+    rumoureval: PaperTable | None = None
+    rumoureval_random_folds: PaperTable | None = None
 
 
-class Unseen(Struct, frozen=True):
-    """Our own configuration, trained afresh for each fold."""
+class CrossValidation(Struct, frozen=True):
+    """The results of Hearsay's own configuration, trained afresh for each fold."""
 
     folds: Literal["events", "threads"]
     threads: int
     rumors: int
     legs: list[str]
     stance_replies: int
-    """The fewest that any fold learned from."""
+    """The fewest labeled replies that any fold learned from."""
     invented_posts: int
-    detection: dict[str, Judged]
-    veracity: dict[str, Judged]
-    verdicts: Summary
+    detection: dict[str, Performance]
+    veracity: dict[str, Performance]
+    stated_veracity: Summary = field(name="verdicts")
     removal: dict[str, Summary]
     reliability: list[tuple[float, float, int]]
     """For each tenth of the probability: its mean, the share of rumors, and the scores in it."""
 
 
 class Difference(Struct, frozen=True):
+    """The difference in one measure between two bundles, with its 95% bootstrap interval."""
+
     value: float
     low: float
     high: float
-    """The ends of a 95% interval, from resampling the threads."""
 
 
 class Comparison(Struct, frozen=True):
+    """The results of trained bundles on the same labeled threads."""
+
     threads: int
     rumors: int
     trained_on: int
-    """Threads that were left out, since a bundle had seen them."""
+    """How many threads were left out because a bundle had seen them."""
     seen_events: list[str]
-    detection: dict[str, Judged]
-    veracity: dict[str, Judged]
+    detection: dict[str, Performance]
+    veracity: dict[str, Performance]
     differences: dict[str, dict[str, Difference]]
     """Each later bundle less the first, by measure."""
 
 
-class Checks(Struct, frozen=True):
-    """One bundle at its own threshold, on data that it never learned."""
+class BundleChecks(Struct, frozen=True):
+    """The results of one bundle at its own threshold, on data that it never learned."""
 
     held_out: Literal["events", "threads"]
     held_out_auc: float | None
-    """What the bundle's own training found on its held-out folds."""
+    """The AUC that the bundle's own training found on its held-out folds."""
     files: dict[str, Measures]
     kinds: Measures
     """The number of sources, the macro-F1, and each kind's F1. It is empty if none had a kind."""
@@ -133,11 +142,13 @@ class Checks(Struct, frozen=True):
 
 
 class Report(Struct):
+    """Everything that one evaluation found."""
+
     data: str
     seeds: list[int]
     seconds: dict[str, float] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    unseen: Unseen | None = None
+    unseen: CrossValidation | None = None
     paper: Paper | None = None
     comparison: Comparison | None = None
-    checks: dict[str, Checks] = field(default_factory=dict)
+    checks: dict[str, BundleChecks] = field(default_factory=dict)

@@ -1,20 +1,18 @@
 """Invented stories that no training set holds, each put in five ways by a language model."""
 
-import csv
 from pathlib import Path
 
-from hearsay_model.evaluation.measures import share_of
+from hearsay_model.evaluation.measures import mean_of
 from hearsay_model.evaluation.results import Measures
 from hearsay_model.offline import Model
+from hearsay_model.training.invented import read_tsv
 
 RUMORS, OTHERS = ("hedged", "falsehood"), ("confirmed", "debunk", "joke")
 
 
 def read_stories() -> list[tuple[str, str]]:
     """Return each post's form and text."""
-    with Path(__file__).with_suffix(".tsv").open(encoding="utf-8", newline="") as lines:
-        rows = csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE)
-        return [(row["form"], row["text"]) for row in rows]
+    return [(row["form"], row["text"]) for row in read_tsv(Path(__file__).with_suffix(".tsv"))]
 
 
 def judge_stories(model: Model) -> Measures:
@@ -23,6 +21,6 @@ def judge_stories(model: Model) -> Measures:
     alerts = list(zip(forms, map(model.alerts_on, model.score(texts)), strict=True))
     groups = {"rumors": RUMORS, "others": OTHERS} | {form: (form,) for form in RUMORS + OTHERS}
     return {
-        name: share_of([alert for form, alert in alerts if form in members])
+        name: mean_of([alert for form, alert in alerts if form in members])
         for name, members in groups.items()
     }

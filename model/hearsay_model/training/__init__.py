@@ -1,1 +1,1 @@
-"""Making a model bundle, and the table of word norms."""
+"""The training of a model bundle, and of the table of word norms."""

@@ -1,4 +1,4 @@
-"""Probabilities, the alert threshold and the right to a verdict, all from held-out threads."""
+"""The calibration of probabilities, the alert threshold and the stated veracities."""
 
 import math
 from collections.abc import Sequence
@@ -8,24 +8,23 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import expit, log_expit, log_softmax, softmax
-from sklearn.metrics import f1_score, roc_auc_score
+from sklearn.metrics import f1_score, precision_score, recall_score, roc_auc_score
 
 from hearsay_model.bundle import Calibration
 from hearsay_model.network.unified import UnifiedNetwork
 from hearsay_model.training.corpus import Corpus, Example
 from hearsay_model.training.encoder.labeled_texts import chance_of
 from hearsay_model.training.fit import NO_VERACITY, SMALLEST_GROUP, veracity_index
-from hearsay_model.training.logits import Logits
+from hearsay_model.training.logits import RUMOR, VERACITY, score_histories
 from hearsay_shared.labels import Veracity
 
 TRAFFIC_SHARE = 0.02
 LOWEST_THRESHOLD = 0.5
 _HARMLESS = 0.25
-VERDICT_PRECISION = 0.8
 _CUTS = [percent / 100 for percent in range(20, 81, 2)]
-_VERDICT_EVENTS = 3
-_VERDICT_THREADS = 10
-# Never 0 or below, which would erase the network's ranking or turn it over.
+# A veracity may be stated once it has this precision in enough events, each with enough threads.
+_STATED_PRECISION, _STATED_EVENTS, _STATED_THREADS = 0.8, 3, 10
+# A slope is never 0 or below, which would erase the network's ranking or turn it over.
 _SLOPES = (0.05, 10.0)
 
 Array = NDArray[np.float64]
@@ -34,40 +33,40 @@ Array = NDArray[np.float64]
 def calibrate(
     network: UnifiedNetwork,
     examples: Sequence[Example],
-    logits: Logits,
+    logits: Array,
     held_out: Literal["events", "threads"],
     corpus: Corpus,
 ) -> tuple[float, Calibration]:
     """Rescale the network's heads in place, so that effects stay in calibrated log-odds.
 
-    Each example's logits come from a sibling network that never saw it. Returns the threshold.
+    Each example's logits must come from a network that never saw it. Return the threshold first.
     """
     is_rumor = np.array([example.label.is_rumor for example in examples])
     events = np.array([example.event for example in examples])
-    # The next event is like any of these, and no more like the largest.
+    # Events weigh the same, since the next one is no more likely to resemble the largest.
     _, groups, sizes = np.unique(events, return_inverse=True, return_counts=True)
     weights = 1 / sizes.clip(min=SMALLEST_GROUP)[groups]
     # A shift would fit this data's share of rumors, and so move the scores on every other topic.
-    slope, shift = platt(logits.rumor, is_rumor, weights, may_shift=not corpus.background)
+    slope, shift = platt(logits[:, RUMOR], is_rumor, weights, may_shift=not corpus.background)
     network.rumor.weight.mul_(slope)
     network.rumor.bias.mul_(slope).add_(shift)
-    p_rumor = expit(slope * logits.rumor + shift)
+    p_rumor = expit(slope * logits[:, RUMOR] + shift)
     threshold = choose_threshold(_peaks(network, corpus))
-    flagged = (p_rumor >= threshold) & [example.about.may_alert for example in examples]
-    found = int((flagged & is_rumor).sum())
+    flagged = (p_rumor >= threshold) & [example.facts.may_alert for example in examples]
 
     classes = np.array(list(map(veracity_index, examples)))
     known = classes != NO_VERACITY
-    sharpness = _sharpness(logits.veracity[known], classes[known])
+    veracity_logits, classes = logits[known, VERACITY], classes[known]
+    sharpness = _sharpness(veracity_logits, classes)
     network.veracity.weight.mul_(sharpness)
     network.veracity.bias.mul_(sharpness)
-    chances = softmax(sharpness * logits.veracity, axis=1)
+    chances = softmax(sharpness * veracity_logits, axis=1)
     return threshold, Calibration(
         held_out=held_out,
-        precision=round(found / max(int(flagged.sum()), 1), 3),
-        recall=round(found / int(is_rumor.sum()), 3),
+        precision=round(float(precision_score(is_rumor, flagged, zero_division=0)), 3),
+        recall=round(float(recall_score(is_rumor, flagged)), 3),
         cut=_best_cut(p_rumor, is_rumor, weights),
-        verdicts=earned_verdicts(chances[known], classes[known], events[known]),
+        verdicts=veracity_thresholds(chances, classes, events[known]),
         auc=round(float(roc_auc_score(is_rumor, p_rumor)), 3),
         traffic_posts=len(corpus.traffic),
     )
@@ -76,7 +75,7 @@ def calibrate(
 def platt(
     logits: Array, is_rumor: NDArray[np.bool_], weights: Array | None = None, may_shift: bool = True
 ) -> tuple[float, float]:
-    """Platt's slope and shift. His softened targets keep a small sample from giving certainty."""
+    """Return Platt's slope and shift. Soft targets keep a small sample from giving certainty."""
     rumors, others = is_rumor.sum(), (~is_rumor).sum()
     targets = np.where(is_rumor, (rumors + 1) / (rumors + 2), 1 / (others + 2))
 
@@ -104,34 +103,33 @@ def _peaks(network: UnifiedNetwork, corpus: Corpus) -> list[float]:
     With no sample of traffic, the background's harmless posts stand in. They are an easy test, but
     they keep data that is nearly all rumors from making every post alert.
     """
-    harmless = (each for each in corpus.background if chance_of(each.label) < _HARMLESS)
-    if not (traffic := corpus.traffic or list(harmless)):
+    harmless = [each for each in corpus.background if chance_of(each.label) < _HARMLESS]
+    if not (traffic := corpus.traffic or harmless):
         return []
-    steps = (corpus.features(each, step) for each in traffic for step in range(len(each.windows)))
-    scores = iter(expit(Logits.of(network, steps).rumor).tolist())
-    return [max(next(scores) for _ in each.windows) * each.about.may_alert for each in traffic]
+    histories = zip(traffic, score_histories(network, corpus, traffic), strict=True)
+    return [max(scores) * each.facts.may_alert for each, scores in histories]
 
 
-def earned_verdicts(
+def veracity_thresholds(
     chances: Array, classes: NDArray[np.int_], events: NDArray[np.str_]
 ) -> dict[Veracity, float]:
-    """For each class, the lowest probability from which it was nearly always right.
+    """Return, for each veracity, the lowest probability from which it was nearly always right.
 
     That must hold within each event, and in several: threads about one claim share its veracity,
     so a single lucky claim can bring hundreds of hits.
     """
-    verdicts = {}
+    thresholds = {}
     for index, veracity in enumerate(Veracity):
         for level in (percent / 100 for percent in range(55, 100, 5)):
             stated = chances[:, index] >= level
             hits = [classes[stated & (events == event)] == index for event in np.unique(events)]
-            judged = [each.mean() for each in hits if len(each) >= _VERDICT_THREADS]
-            if len(judged) < _VERDICT_EVENTS:
+            precisions = [each.mean() for each in hits if len(each) >= _STATED_THREADS]
+            if len(precisions) < _STATED_EVENTS:
                 break
-            if min(*judged, np.concatenate(hits).mean()) >= VERDICT_PRECISION:
-                verdicts[veracity] = level
+            if min(*precisions, np.concatenate(hits).mean()) >= _STATED_PRECISION:
+                thresholds[veracity] = level
                 break
-    return verdicts
+    return thresholds
 
 
 def _best_cut(p_rumor: Array, is_rumor: NDArray[np.bool_], weights: Array) -> float:
@@ -142,7 +140,7 @@ def _best_cut(p_rumor: Array, is_rumor: NDArray[np.bool_], weights: Array) -> fl
 
 
 def _sharpness(logits: Array, classes: NDArray[np.int_]) -> float:
-    """The inverse of the best temperature. With no labels, 0 makes the classes equally likely."""
+    """Return the inverse of the best temperature. With no labels, 0 makes the classes equal."""
     if not len(classes):
         return 0.0
 

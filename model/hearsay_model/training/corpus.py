@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, pairwise
+from itertools import chain
 
 import numpy as np
+from more_itertools import chunked
 from numpy.typing import NDArray
 
 from hearsay_model.features.post_table import PostTable, specs_of
@@ -24,11 +25,19 @@ _POSTS_AT_ONCE = 4_000
 
 
 @dataclass(frozen=True, eq=False)
-class Example:
+class LabeledThread:
+    """A thread's id, event and label."""
+
     thread_id: str
     event: str
     label: Label
-    about: SourceFacts
+
+
+@dataclass(frozen=True, eq=False)
+class Example(LabeledThread):
+    """A labeled thread whose posts are in a corpus."""
+
+    facts: SourceFacts
     windows: Sequence[Window]
     """The thread at each step at which it is scored. The last is the final one."""
     rows: Sequence[NDArray[np.int32]]
@@ -37,6 +46,8 @@ class Example:
 
 @dataclass(frozen=True)
 class Corpus:
+    """The examples of a training, with a table of their posts' features."""
+
     examples: Sequence[Example]
     background: Sequence[Example]
     """Sources on other topics. They are kept apart, so that no fold is ever drawn from them."""
@@ -45,52 +56,54 @@ class Corpus:
     specs: tuple[LegSpec, ...]
     posts: Sequence[Post]
     table: PostTable
-    tools: TextModels
+    text_models: TextModels
 
     @classmethod
     def measure(
         cls,
         conversations: Sequence[Conversation],
         legs: Sequence[Leg],
-        tools: TextModels,
+        text_models: TextModels,
         progress: Progress,
         background: Sequence[Sequence[Conversation]] = (),
         traffic: Sequence[Conversation] = (),
         windows_of: Callable[[list[Post]], Iterable[Window]] = scheduled_windows,
     ) -> "Corpus":
-        specs = specs_of(legs, tools)
+        specs = specs_of(legs, text_models)
         posts: list[Post] = []
-        groups, ends = [], []
+        groups, chunks = [], list[list[Post]]()
         ordinary = [replace(each, label=Label(is_rumor=False)) for each in traffic]
         for group in (conversations, *background, ordinary):
+            first = len(posts)
             groups.append(_examples(group, windows_of, posts))
-            ends.append(len(posts))
+            # In chunks of their own, the invented posts' cached vectors serve any data set.
+            chunks += chunked(posts[first:], _POSTS_AT_ONCE)
 
         progress.step("Computing features", len(posts))
-        parts = []
-        abouts: dict[str, SourceFacts] = {}
-        # In chunks of their own, the invented posts' cached vectors serve any data set.
-        for first, end in pairwise([0, *ends]):
-            for start in range(first, end, _POSTS_AT_ONCE):
-                chunk = posts[start : min(start + _POSTS_AT_ONCE, end)]
-                parts.append(PostTable.measure(legs, chunk, tools))
-                texts = [post.text for post in chunk if post.is_source]
-                abouts.update(zip(texts, facts_of_sources(texts, tools.encoder), strict=True))
-                progress.advance(len(chunk))
+        tables, facts = [], dict[str, SourceFacts]()
+        for chunk in chunks:
+            tables.append(PostTable.measure(legs, chunk, text_models))
+            texts = [post.text for post in chunk if post.is_source]
+            facts.update(zip(texts, facts_of_sources(texts, text_models.encoder), strict=True))
+            progress.advance(len(chunk))
         examples, *others, sample = (
-            [replace(each, about=abouts[each.windows[0][0].text]) for each in group]
+            [replace(each, facts=facts[each.windows[0][0].text]) for each in group]
             for group in groups
         )
-        return cls(
-            examples, list(chain(*others)), sample, specs, posts, PostTable.join(parts), tools
-        )
+        table = PostTable.join(tables)
+        return cls(examples, list(chain(*others)), sample, specs, posts, table, text_models)
 
     def features(self, example: Example, step: int = -1) -> Features:
-        return self.table.features(example.windows[step], example.rows[step], example.about)
+        return self.table.features(example.windows[step], example.rows[step], example.facts)
 
-    def transplant(self, guest: Example, host: Example, step: int) -> Features:
-        """The host's window, with the guest's words in place of its source's."""
-        features, own = self.features(host, step), self.features(guest)
+    def source_values(self, leg: Leg, examples: Sequence[Example]) -> NDArray[np.float32]:
+        """Return the leg's row for each example's source."""
+        rows = [each.rows[0][0] for each in examples]
+        return self.table.matrices[leg.name].values[rows].astype(np.float32)
+
+    def transplant(self, source: Example, host: Example, step: int) -> Features:
+        """Return the host's window, with another source's words in place of its own."""
+        features, own = self.features(host, step), self.features(source)
         for leg in self.table.legs:
             if not leg.can_be_missing:
                 features.matrices[leg.name].values[0] = own.matrices[leg.name].values[0]
@@ -98,18 +111,17 @@ class Corpus:
         return features
 
     def without_profiles(self, example: Example) -> Features:
-        """The final window, as a platform with no profiles would give it."""
+        """Return the final window, as a platform with no profiles would give it."""
         features = self.features(example)
         for leg in self.table.legs:
             features.matrices[leg.name].missing[:] |= leg.can_be_missing
         return features
 
     def with_stance(self, stance: StanceModel | None) -> "Corpus":
-        tools, legs = replace(self.tools, stance=stance), self.table.legs
-        again = PostTable.measure([leg for leg in legs if leg.uses_stance], self.posts, tools)
-        return replace(
-            self, tools=tools, table=PostTable(legs, self.table.matrices | again.matrices)
-        )
+        text_models, legs = replace(self.text_models, stance=stance), self.table.legs
+        again = PostTable.measure([leg for leg in legs if leg.uses_stance], self.posts, text_models)
+        table = PostTable(legs, self.table.matrices | again.matrices)
+        return replace(self, text_models=text_models, table=table)
 
     def with_legs(self, names: Sequence[str]) -> "Corpus":
         legs = [leg for leg in self.table.legs if leg.name in names]
@@ -122,7 +134,7 @@ def _examples(
     windows_of: Callable[[list[Post]], Iterable[Window]],
     posts: list[Post],
 ) -> list[Example]:
-    """Append to `posts` each one that a window holds. The examples still lack their `about`."""
+    """Return the examples, as yet without facts, and append their windows' posts to `posts`."""
     examples = []
     for each in conversations:
         if not each.label or not (windows := list(windows_of(each.posts))):

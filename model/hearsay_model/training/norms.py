@@ -1,4 +1,4 @@
-"""Make the table of predicted word norms: `python -m hearsay_model.training.norms GLASGOW.csv`.
+"""The script that predicts the word norms: `python -m hearsay_model.training.norms GLASGOW.csv`.
 
 The Glasgow Norms (Scott, Keitel, Becirspahic, Yao and Sereno, 2019; CC BY 4.0) rate too few words
 to cover posts. Kernel ridge regression on word embeddings extends them to a wide vocabulary.
@@ -27,7 +27,7 @@ _SCALE = (1, 7)
 
 
 def read_ratings(path: Path) -> dict[str, list[float]]:
-    """Ratings by word. Senses, such as "bank (river)", are averaged with the bare word."""
+    """Return the ratings by word, averaged over its senses, such as "bank (river)"."""
     senses = defaultdict(list)
     with path.open(encoding="utf-8-sig", newline="") as file:
         for row in csv.DictReader(file):

@@ -1,4 +1,4 @@
-"""What to train, and on what."""
+"""The options and the data of a training."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -18,14 +18,16 @@ FEWEST_IN_TRAFFIC = 500
 
 @dataclass(frozen=True)
 class Plan:
+    """The options of a training."""
+
     legs: tuple[str, ...] = ()
-    """Empty for all of them."""
+    """The names of the legs to use, or none for every leg."""
     encoder: str = SHIPPED_NAME
-    """The encoder to start from, as `Origin.named` takes it."""
+    """The encoder to start from, as `EncoderWeights.named` takes it."""
     replies: Replies = Replies.WORD_PIECES
     network: NetworkSettings = field(default_factory=NetworkSettings)
     epochs: int | None = None
-    """None for the recipe's own, or more if the data set is small."""
+    """None means the recipe's own number, or more if the data set is small."""
     encoder_epochs: int = 2
     invented: bool = True
     device: str = "auto"
@@ -33,7 +35,7 @@ class Plan:
     """A folder for the transformer's vectors."""
 
 
-class Reply(NamedTuple):
+class LabeledReply(NamedTuple):
     """A reply whose stance is labeled."""
 
     thread_id: str
@@ -53,8 +55,8 @@ class TrainingInput:
     name: str
     threads: list[Conversation]
     rumoureval: list[Conversation]
-    replies: list[Reply]
-    """Those from files of posts."""
+    replies: list[LabeledReply]
+    """The labeled replies from files of posts."""
     set_aside: int
     """How many threads the files put in their own `dev` or `test` split."""
     traffic: list[Conversation]
@@ -62,7 +64,7 @@ class TrainingInput:
 
     @classmethod
     def of(cls, datasets: Sequence[Dataset], traffic: Sequence[Dataset] = ()) -> "TrainingInput":
-        """Raise HearsayError if there is traffic, but too little to set a threshold."""
+        """Gather the labeled data. Raise HearsayError if there is traffic, but too little."""
 
         def threads_of(of_rumoureval: bool) -> list[Conversation]:
             chosen = [each for each in datasets if (each.name == rumoureval.NAME) == of_rumoureval]
@@ -85,7 +87,7 @@ class TrainingInput:
             ordinary,
         )
 
-    def all_replies(self) -> list[Reply]:
+    def all_replies(self) -> list[LabeledReply]:
         """Return the files' replies, and RumourEval's outside its test set."""
         usable = (each for each in self.rumoureval if each.split in (Split.TRAIN, Split.DEV))
         return labeled_replies(usable) + self.replies
@@ -95,10 +97,10 @@ def labeled(threads: Iterable[Conversation]) -> list[Conversation]:
     return [each for each in threads if each.label and each.source]
 
 
-def labeled_replies(threads: Iterable[Conversation]) -> list[Reply]:
-    """A text that comes alone with a stance counts as a reply, though it names no parent."""
+def labeled_replies(threads: Iterable[Conversation]) -> list[LabeledReply]:
+    """Return the replies with a stance. A lone text with a stance counts as one."""
     return [
-        Reply(each.thread_id, each.event, post.text, each.stances[post.id])
+        LabeledReply(each.thread_id, each.event, post.text, each.stances[post.id])
         for each in threads
         for post in each.posts
         if post.id in each.stances

@@ -1,11 +1,11 @@
-"""How long work tells its caller where it is."""
+"""The interface through which long work reports its progress."""
 
 
 class Progress:
-    """Says nothing. A caller that wants to know overrides both methods."""
+    """A progress display that shows nothing. A real one overrides both methods."""
 
     def step(self, name: str, total: int | None = None) -> None:
-        pass
+        """Start a step of `total` units of work."""
 
     def advance(self, count: int = 1) -> None:
-        pass
+        """Count units of the current step as done."""

@@ -1,10 +1,11 @@
-"""Calibrated bundles from any part of one corpus."""
+"""The trainer, which turns labeled data into calibrated bundles."""
 
 import hashlib
 import math
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
 import safetensors.torch
 from msgspec.structs import replace
 
@@ -17,15 +18,15 @@ from hearsay_model.legs.leg import TextModels
 from hearsay_model.network.unified import UnifiedNetwork
 from hearsay_model.network.weights import pack
 from hearsay_model.text.stance import StanceModel
-from hearsay_model.training.background import background_in_epoch
-from hearsay_model.training.calibrate import calibrate
-from hearsay_model.training.checkpoints import Checkpoints, fingerprint
+from hearsay_model.training import background
+from hearsay_model.training.calibrate import Array, calibrate
+from hearsay_model.training.checkpoints import Checkpoints, fingerprint, write_atomically
 from hearsay_model.training.corpus import NO_EVENT, Corpus, Example
-from hearsay_model.training.data_split import FEWEST_LESSONS, DataSplit
+from hearsay_model.training.data_split import FEWEST_ENCODER_TEXTS, split_data
 from hearsay_model.training.fit import fit
-from hearsay_model.training.folds import event_folds, random_folds, without
-from hearsay_model.training.logits import Logits
-from hearsay_model.training.plan import Plan, Reply, TrainingInput
+from hearsay_model.training.folds import Fold, choose_folds
+from hearsay_model.training.logits import logits_of
+from hearsay_model.training.plan import LabeledReply, Plan, TrainingInput
 from hearsay_model.training.progress import Progress
 from hearsay_shared.errors import HearsayError
 from hearsay_shared.labels import Stance
@@ -35,79 +36,65 @@ _FEWEST_STEPS = 200
 
 
 class Trainer:
-    """Fine-tunes the encoder if the material calls for it, and then fits networks on its vectors.
+    """A maker of bundles from any part of one corpus, which all share one encoder.
 
     Nothing that a network learns, not even a scaler or a stance, comes from a thread left out.
     """
 
     def __init__(
         self,
-        training_input: TrainingInput,
+        data: TrainingInput,
         plan: Plan,
         checkpoints: Checkpoints,
         progress: Progress,
         held_out: Sequence[str] = (),
         seed: int = 0,
     ) -> None:
-        """`seed` is that of the fine-tuning."""
-        self.plan, self._material, self._held_out = plan, training_input, tuple(held_out)
-        self._checkpoints, self._progress = checkpoints, progress
-        self._device = pick_device(plan.device)
-        legs, origin = choose_legs(plan.legs), EncoderWeights.named(plan.encoder, plan.replies)
-        self.data_split = data_split = DataSplit.of(training_input, origin, plan.invented, held_out)
-        if not (origin.file or data_split.lessons):
+        """Fine-tune the encoder with `seed` if the data calls for it, and measure the corpus."""
+        self.plan, self._data, self._held_out = plan, data, tuple(held_out)
+        self._progress, self._device = progress, pick_device(plan.device)
+        legs, weights = choose_legs(plan.legs), EncoderWeights.named(plan.encoder, plan.replies)
+        self.split = split = split_data(data, weights, plan.invented, held_out)
+        if texts := split.encoder_texts:
+            from hearsay_model.training.encoder.finetune import finetune
+
+            epochs = plan.encoder_epochs
+            weights = finetune(weights, texts, epochs, seed, self._device, checkpoints, progress)
+            progress.step("Loading the encoder")
+        elif not weights.file:
             if reading.LEG.name in plan.legs:
                 raise HearsayError(
                     f"the leg {reading.LEG.name} needs a fine-tuned encoder, "
-                    f"or {FEWEST_LESSONS} texts with a kind"
+                    f"or {FEWEST_ENCODER_TEXTS} texts with a kind"
                 )
             legs = [leg for leg in legs if leg is not reading.LEG]
-        if data_split.lessons:
-            from hearsay_model.training.encoder.finetune import finetune
-
-            lessons, epochs = data_split.lessons, plan.encoder_epochs
-            origin = finetune(origin, lessons, epochs, seed, self._device, checkpoints, progress)
-            progress.step("Loading the encoder")
-        encoder = Encoder(origin, self._device, plan.cache)
-        self._origin = EncoderWeights(
-            replace(origin.settings, revision=encoder.revision), origin.file
-        )
-        background = data_split.invented, data_split.background
-        self.corpus = Corpus.measure(
-            data_split.threads,
-            legs,
-            TextModels(encoder),
-            progress,
-            background,
-            training_input.traffic,
-        )
+        encoder = Encoder(weights, self._device, plan.cache)
+        self._encoder_settings = replace(weights.settings, revision=encoder.revision)
+        self._encoder_file = weights.file
+        models, others = TextModels(encoder), (split.invented, split.background)
+        self.corpus = Corpus.measure(split.threads, legs, models, progress, others, data.traffic)
         measured = [matrix.values.data for matrix in self.corpus.table.matrices.values()]
         labels = [each.label for each in (*self.corpus.examples, *self.corpus.background)]
         self._folder = checkpoints.folder_for(self.corpus.posts, measured, labels, plan.network)
-        self._replies = training_input.all_replies() if any(leg.uses_stance for leg in legs) else []
+        self._replies = data.all_replies() if any(leg.uses_stance for leg in legs) else []
         self._corpora: dict[frozenset[Example], Corpus] = {}
-        self._unseen: dict[tuple[frozenset[Example], int], tuple[list[Example], Logits]] = {}
+        self._logits: dict[tuple[frozenset[Example], int], dict[Example, Array]] = {}
 
     def train(
         self, examples: Sequence[Example], seed: int, title: str = "Fitting networks"
     ) -> Bundle:
-        by_event = event_folds(examples)
-        folds = by_event if len(by_event) > 1 else random_folds(examples, seed)
+        """Fit a network to the examples, and calibrate it by cross-validation on them."""
+        held_out, folds = choose_folds(examples, seed)
         self._progress.step(title, len(folds) + 1)
-        logits = Logits.join([self._logits(without(examples, fold), fold, seed) for fold in folds])
-        network = self._fit(examples, seed)
-        threshold, calibration = calibrate(
-            network,
-            [example for fold in folds for example in fold],
-            logits,
-            "events" if len(by_event) > 1 else "threads",
-            self.corpus_for(examples),
-        )
-        weights = pack(network, self.corpus_for(examples).tools.stance)
+        logits = np.array([row for fold in folds for row in self._test_logits(fold, seed)])
+        network, corpus = self._fit(examples, seed), self.corpus_for(examples)
+        tested = [each for fold in folds for each in fold.test]
+        threshold, calibration = calibrate(network, tested, logits, held_out, corpus)
+        weights = pack(network, corpus.text_models.stance)
         settings = BundleSettings(
             format=FORMAT,
             threshold=threshold,
-            encoder=self._origin.settings,
+            encoder=self._encoder_settings,
             network=self.plan.network,
             recipe=self._recipe(examples, seed),
             calibration=calibration,
@@ -115,7 +102,7 @@ class Trainer:
             legs=self.corpus.specs,
             training=self._describe(examples),
         )
-        return Bundle.of(settings, weights, self._origin.file)
+        return Bundle.of(settings, weights, self._encoder_file)
 
     def corpus_for(self, examples: Sequence[Example]) -> Corpus:
         """Return the corpus as a model that learns from these examples measures it."""
@@ -126,17 +113,17 @@ class Trainer:
                 self._corpora[key] = self.corpus.with_stance(StanceModel.fit(texts, stances))
         return self._corpora[key]
 
-    def _logits(self, training: Sequence[Example], fold: Sequence[Example], seed: int) -> Logits:
-        """Leaving out event A and then B is leaving out B and then A, so one fit serves both."""
-        if (key := (frozenset(training), seed)) in self._unseen:
+    def _test_logits(self, fold: Fold, seed: int) -> list[Array]:
+        """Return the test examples' logits from a network fitted to the fold's other examples."""
+        # Leaving out event A and then B is leaving out B and then A, so one fit serves both.
+        if (key := (frozenset(fold.training), seed)) in self._logits:
             self._progress.advance()
         else:
-            unseen = without(self.corpus.examples, training)
-            windows = map(self.corpus_for(training).features, unseen)
-            self._unseen[key] = unseen, Logits.of(self._fit(training, seed), windows)
-        unseen, logits = self._unseen[key]
-        places = {example: place for place, example in enumerate(unseen)}
-        return logits.take([places[example] for example in fold])
+            unseen = [each for each in self.corpus.examples if each not in key[0]]
+            windows = map(self.corpus_for(fold.training).features, unseen)
+            logits = logits_of(self._fit(fold.training, seed), windows)
+            self._logits[key] = dict(zip(unseen, logits, strict=True))
+        return [self._logits[key][each] for each in fold.test]
 
     def _fit(self, examples: Sequence[Example], seed: int) -> UnifiedNetwork:
         recipe, threads = self._recipe(examples, seed), [(e.thread_id, e.event) for e in examples]
@@ -148,17 +135,17 @@ class Trainer:
         else:
             corpus = self.corpus_for(examples)
             network = fit(corpus, examples, self.plan.network, recipe, self._device)
-            self._checkpoints.write(file, pack(network, None))
+            write_atomically(file, pack(network, None))
         self._progress.advance()
         return network
 
     def _recipe(self, examples: Sequence[Example], seed: int) -> Recipe:
         recipe = Recipe(seed=seed)
-        size = len(examples) + background_in_epoch(self.corpus, examples)
+        size = len(examples) + background.drawn_in_epoch(self.corpus, examples)
         enough = math.ceil(_FEWEST_STEPS / math.ceil(size / recipe.batch_size))
         return replace(recipe, epochs=self.plan.epochs or max(recipe.epochs, enough))
 
-    def _replies_for(self, examples: Sequence[Example]) -> list[Reply]:
+    def _replies_for(self, examples: Sequence[Example]) -> list[LabeledReply]:
         """Return the replies outside the threads and events left out, if every stance occurs."""
         ids = {example.thread_id for example in examples}
         left_out = [each for each in self.corpus.examples if each.thread_id not in ids]
@@ -166,24 +153,22 @@ class Trainer:
         events = {each.event for each in left_out} - {each.event for each in examples} - {NO_EVENT}
         events.update(self._held_out)
         replies = [
-            each
-            for each in self._replies
-            if each.event not in events and each.thread_id not in left_ids
+            r for r in self._replies if r.event not in events and r.thread_id not in left_ids
         ]
         return replies if {each.stance for each in replies} == set(Stance) else []
 
     def _describe(self, examples: Sequence[Example]) -> TrainingData:
-        replies, data_split = self._replies_for(examples), self.data_split
         # The encoder keeps its own record of the texts that it has learned.
-        of_rumoureval = {each.thread_id for each in self._material.rumoureval}
+        replies = self._replies_for(examples)
+        of_rumoureval = {each.thread_id for each in self._data.rumoureval}
         ids = {each.thread_id for each in examples}
         ids |= {each.thread_id for each in replies} & of_rumoureval
         return TrainingData(
-            dataset=self._material.name,
+            dataset=self._data.name,
             events=dict(sorted(Counter(example.event for example in examples).items())),
             held_out=self._held_out,
             thread_digests=digests_of(ids),
             stance_replies=len(replies),
-            invented_posts=len(data_split.invented),
-            background_posts=len(data_split.background),
+            invented_posts=len(self.split.invented),
+            background_posts=len(self.split.background),
         )

@@ -3,9 +3,13 @@ from types import SimpleNamespace
 import pytest
 
 from hearsay_model.evaluation.influence import Decision, influence
-from hearsay_model.evaluation.measures import Call, judge_detection, judge_veracity
+from hearsay_model.evaluation.measures import (
+    Prediction,
+    detection_performance,
+    veracity_performance,
+)
 from hearsay_model.evaluation.reports import markdown
-from hearsay_model.evaluation.results import Spread
+from hearsay_model.evaluation.results import Estimate
 from hearsay_shared.labels import Label, Veracity
 from hearsay_shared.scores import Feature, LegSpec, Tokens
 
@@ -18,9 +22,9 @@ def thread(event, is_rumor=True, veracity=None):
 
 def test_detection_figures_match_a_worked_example():
     threads = [thread("a"), thread("a", False), thread("a", False), thread("b")]
-    calls = [Call(p, cut=0.3, alert=p > 0.8) for p in (0.95, 0.45, 0.15, 0.35)]
-    judged = judge_detection(threads, [calls])
-    assert {name: each.mean for name, each in judged.pooled.items()} == pytest.approx(
+    predictions = [Prediction(p, cut=0.3, alert=p > 0.8) for p in (0.95, 0.45, 0.15, 0.35)]
+    found = detection_performance(threads, [predictions])
+    assert {name: each.mean for name, each in found.pooled.items()} == pytest.approx(
         {
             "macro_f1": (4 / 5 + 2 / 3) / 2,
             "macro_f1_at_half": (2 / 3 + 4 / 5) / 2,
@@ -31,15 +35,15 @@ def test_detection_figures_match_a_worked_example():
             "false_alarms": 0,
         }
     )
-    assert [name for name, each in judged.events["b"].items() if each] == ["recall"]
+    assert [name for name, each in found.events["b"].items() if each] == ["recall"]
 
 
 def test_predictions_are_pooled_before_they_are_scored_and_seeds_give_a_spread():
     rumors = [thread("a", True, TRUE), thread("a", True, TRUE), thread("b", True, FALSE)]
-    judged = judge_veracity(rumors, [[TRUE, TRUE, TRUE], [TRUE, TRUE, FALSE]])
-    assert judged.pooled["macro_f1"].runs == pytest.approx([0.4, 1])
-    assert markdown.figure(judged.pooled["macro_f1"]) == "0.700 ± 0.424"
-    assert judged.events["a"]["accuracy"] == Spread(1, 0, [1, 1])
+    found = veracity_performance(rumors, [[TRUE, TRUE, TRUE], [TRUE, TRUE, FALSE]])
+    assert found.pooled["macro_f1"].runs == pytest.approx([0.4, 1])
+    assert markdown.figure(found.pooled["macro_f1"]) == "0.700 ± 0.424"
+    assert found.events["a"]["accuracy"] == Estimate(1, 0, [1, 1])
 
 
 def test_influence_scores_follow_the_papers_definition():

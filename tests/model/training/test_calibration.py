@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from hearsay_model.training.calibrate import choose_threshold, earned_verdicts, platt
+from hearsay_model.training.calibrate import choose_threshold, platt, veracity_thresholds
 
 
 def test_platt_scaling_recovers_the_true_line():
@@ -25,7 +25,7 @@ def test_one_in_fifty_ordinary_threads_passes_the_threshold_which_is_never_below
     assert choose_threshold(list(traffic / 3)) == choose_threshold([]) == 0.5
 
 
-def verdicts(*groups):
+def thresholds(*groups):
     """Each group is an event, the probability given to "false", and hits and misses."""
     rows = [
         (event, [(1 - p) / 2, p, (1 - p) / 2], int(hit))
@@ -33,15 +33,15 @@ def verdicts(*groups):
         for hit in [True] * hits + [False] * misses
     ]
     events, chances, classes = map(np.array, zip(*rows, strict=True))
-    return earned_verdicts(chances, classes, events)
+    return veracity_thresholds(chances, classes, events)
 
 
-def test_a_verdict_is_earned_from_the_probability_at_which_it_was_right():
+def test_a_veracity_is_stated_from_the_probability_at_which_it_was_right():
     sure = [(event, 0.9, 18, 2) for event in "abc"]
     unsure = [(event, 0.62, 10, 10) for event in "abc"]
-    assert verdicts(*sure, *unsure) == {"false": 0.65}
+    assert thresholds(*sure, *unsure) == {"false": 0.65}
 
 
 def test_one_lucky_event_or_one_bad_event_earns_nothing():
-    assert verdicts(("a", 0.9, 500, 0), ("b", 0.9, 3, 0), ("c", 0.9, 3, 0)) == {}
-    assert verdicts(("a", 0.9, 500, 0), ("b", 0.9, 500, 0), ("c", 0.9, 5, 10)) == {}
+    assert thresholds(("a", 0.9, 500, 0), ("b", 0.9, 3, 0), ("c", 0.9, 3, 0)) == {}
+    assert thresholds(("a", 0.9, 500, 0), ("b", 0.9, 500, 0), ("c", 0.9, 5, 10)) == {}

@@ -1,14 +1,14 @@
-"""The part of a report that judges one trained bundle."""
+"""The part of a report about one trained bundle."""
 
 from collections.abc import Iterator
 
 from hearsay_model.evaluation.reports.markdown import escape, figure, table
-from hearsay_model.evaluation.results import Checks
+from hearsay_model.evaluation.results import BundleChecks
 from hearsay_model.evaluation.stories import OTHERS, RUMORS
 from hearsay_shared.labels import Kind
 
 
-def checks_headlines(found: Checks) -> Iterator[str]:
+def checks_headlines(found: BundleChecks) -> Iterator[str]:
     if found.held_out_auc is not None:
         yield f"Held-out {found.held_out}, as its training found: AUC {figure(found.held_out_auc)}"
     for name, each in found.files.items():
@@ -33,35 +33,23 @@ def checks_headlines(found: Checks) -> Iterator[str]:
     yield f"A score moves by at most {found.batch_difference:.5f} with its batch"
 
 
-def checks_section(name: str, found: Checks) -> Iterator[str]:
+def checks_section(name: str, found: BundleChecks) -> Iterator[str]:
     yield f"## {escape(name)} at its own threshold"
     shares = ("recall", "false_alarms", "alerts")
     yield table(
         ["File", "Threads", "AUC", "Rumors that alert", "Non-rumors that alert", "All that alert"],
         [
-            [
-                file,
-                f"{each['threads']:,}",
-                figure(each["auc"]),
-                *(_percent(each[s]) for s in shares),
-            ]
+            [file, each["threads"], each["auc"], *(_percent(each[key]) for key in shares)]
             for file, each in found.files.items()
         ],
     )
     if kinds := found.kinds:
-        yield table(["Kind", "F1"], [[kind, figure(kinds[kind])] for kind in Kind if kind in kinds])
+        yield table(["Kind", "F1"], [[kind, kinds[kind]] for kind in Kind if kind in kinds])
     if found.denials:
-        yield table(
-            ["Denials in", "Replies", "Denials", "Average precision"],
-            [
-                [group, f"{each['replies']:,}", f"{each['denials']:,}", figure(each["precision"])]
-                for group, each in found.denials.items()
-            ],
-        )
+        rows = ([group, *each.values()] for group, each in found.denials.items())
+        yield table(["Denials in", "Replies", "Denials", "Average precision"], rows)
     yield "A language model invented these stories for this test, and put each in five ways."
-    yield table(
-        ["Form", "Alerts"], [[form, _percent(found.stories[form])] for form in RUMORS + OTHERS]
-    )
+    yield table(["Form", "Alerts"], [[f, _percent(found.stories[f])] for f in RUMORS + OTHERS])
     if quotes := found.quotes:
         yield (
             f"In {quotes['texts']:,} sources that alert, taking out the words that the reasons "

@@ -1,9 +1,11 @@
 """Tables of figures in Markdown, aligned so that they also read well as plain text."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
-from hearsay_model.evaluation.results import Judged, Spread, Summary
+from tabulate import tabulate
+
+from hearsay_model.evaluation.results import Estimate, Performance, Summary
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$]")
 TITLES = {
@@ -19,44 +21,41 @@ TITLES = {
 
 
 def escape(text: str) -> str:
-    """Names of events, legs and folders come from users, and stay text."""
+    """Escape markup and control characters, since users name the events, legs and folders."""
     line = "".join(each if each.isprintable() else " " for each in text)
     return _MARKUP.sub(r"\\\g<0>", line)
 
 
-def figure(value: Spread | float | None) -> str:
-    if not isinstance(value, Spread):
+def figure(value: Estimate | float | None) -> str:
+    if not isinstance(value, Estimate):
         return "-" if value is None else f"{value:.3f}"
     return f"{value.mean:.3f}" if value.sd is None else f"{value.mean:.3f} ± {value.sd:.3f}"
 
 
-def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    head, *body = [list(map(escape, row)) for row in (header, *rows)]
-    widths = [max(3, *map(len, column)) for column in zip(head, *body, strict=True)]
-    rule = ["-" * width for width in widths]
-    lines = (map(str.ljust, row, widths) for row in (head, rule, *body))
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+def table(header: Iterable[str], rows: Iterable[Iterable[str | Estimate | float | None]]) -> str:
+    """Return a table in which text is escaped, an integer is a count, and the rest are figures."""
+    head, *body = ([_cell(value) for value in row] for row in (header, *rows))
+    return tabulate(body, head, "github", disable_numparse=True, preserve_whitespace=True)
 
 
-def summaries(title: str, rows: Mapping[str, Summary]) -> str:
-    """A row for each name, and a column for each measure that any of them has."""
-    measures = [name for name in TITLES if any(each.get(name) for each in rows.values())]
-    return table(
-        [title, *(TITLES[name] for name in measures)],
-        [[name, *(figure(each[key]) for key in measures)] for name, each in rows.items()],
-    )
+def _cell(value: str | Estimate | float | None) -> str:
+    if isinstance(value, str):
+        return escape(value)
+    return f"{value:,}" if isinstance(value, int) else figure(value)
 
 
-def pooled(models: Mapping[str, Judged]) -> str:
+def summaries(title: str, by_name: Mapping[str, Summary]) -> str:
+    """Return a table with a row for each name, and a column for each measure that any has."""
+    measures = [key for key in TITLES if any(each.get(key) for each in by_name.values())]
+    rows = ([name, *map(each.get, measures)] for name, each in by_name.items())
+    return table([title, *(TITLES[key] for key in measures)], rows)
+
+
+def pooled(models: Mapping[str, Performance]) -> str:
     return summaries("Model", {name: each.pooled for name, each in models.items()})
 
 
-def by_event(models: Mapping[str, Judged], measure: str) -> str:
-    events = next(iter(models.values())).events
-    return table(
-        [f"{TITLES[measure]} by event", *models],
-        [
-            [event, *(figure(each.events[event][measure]) for each in models.values())]
-            for event in events
-        ],
-    )
+def f1_by_event(models: Mapping[str, Performance]) -> str:
+    columns = [each.events for each in models.values()]
+    rows = ([event, *(each[event]["macro_f1"] for each in columns)] for event in columns[0])
+    return table(["Macro-F1 by event", *models], rows)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hearsay_model.evaluation.reports import plots
-from hearsay_model.evaluation.reports.markdown import by_event, escape, figure, pooled, table
+from hearsay_model.evaluation.reports.markdown import escape, f1_by_event, pooled, table
 from hearsay_model.evaluation.results import Paper, PaperTable
 
 
@@ -18,12 +18,12 @@ def paper_section(paper: Paper, out: Path) -> Iterator[str]:
             "can learn the answer by heart. These figures say nothing of a new event."
         )
         yield _beside_the_paper(found)
-        yield by_event(found.models, "macro_f1")
+        yield f1_by_event(found.models)
     if found := paper.unseen_events:
         yield "### Table 2, leaving one event out"
         yield "The same networks, each tested on an event that it never saw, and then pooled."
         yield pooled(found.models)
-        yield by_event(found.models, "macro_f1")
+        yield f1_by_event(found.models)
     if found := paper.rumoureval:
         yield "### Table 3: RumourEval 2019's official test set"
         yield (
@@ -47,18 +47,11 @@ def _size(found: PaperTable) -> str:
 
 
 def _beside_the_paper(found: PaperTable) -> str:
-    return table(
-        ["Model", "Macro-F1", "Paper", "Accuracy", "Paper"],
-        [
-            [name]
-            + [
-                figure(source.get(measure))
-                for measure in ("macro_f1", "accuracy")
-                for source in (judged.pooled, found.published.get(name, {}))
-            ]
-            for name, judged in found.models.items()
-        ],
-    )
+    rows = []
+    for name, performance in found.models.items():
+        both = performance.pooled, found.published.get(name, {})
+        rows.append([name, *(each.get(key) for key in ("macro_f1", "accuracy") for each in both)])
+    return table(["Model", "Macro-F1", "Paper", "Accuracy", "Paper"], rows)
 
 
 def _influence(paper: Paper, out: Path) -> Iterator[str]:
@@ -68,16 +61,12 @@ def _influence(paper: Paper, out: Path) -> Iterator[str]:
         "attention, over all folds and seeds. The rows of missed classes together add up to 1. "
         "Within a leg, the favorite feature can change from seed to seed, so read little into it."
     )
-    for number, name, found in (
-        (3, "random folds", paper.random_folds),
-        (4, "RumourEval", paper.rumoureval),
-    ):
+    tables = {"random folds": paper.random_folds, "RumourEval": paper.rumoureval}
+    for number, (name, found) in enumerate(tables.items(), 3):
         if found:
+            header = [f"Decision, {name}", *found.influence.within_legs]
             between = found.influence.between_legs
-            yield table(
-                [f"Decision, {name}", *found.influence.within_legs],
-                [[decision, *map(figure, legs.values())] for decision, legs in between.items()],
-            )
+            yield table(header, [[decision, *legs.values()] for decision, legs in between.items()])
             plots.plot_influence(found.influence, out / f"figure-{number}.png")
             yield f"![Figure {number}: influence scores on {name}](figure-{number}.png)"
     if case := paper.random_folds and paper.random_folds.case:
@@ -94,23 +83,20 @@ def _influence(paper: Paper, out: Path) -> Iterator[str]:
 def _differences(paper: Paper) -> Iterator[str]:
     recipe, network = paper.recipe, paper.network
     yield "### Where our setup differs"
-    yield "\n".join(
-        f"- {line}"
-        for line in (
-            f"The encoder is {escape(paper.encoder.name)}, on every post, without links and "
-            "mentions. The paper uses the Universal Sentence Encoder itself.",
-            f"The paper gives {network.layers} layers and SGD with momentum, and no other setting. "
-            f"Ours: width {network.width}, {network.heads} heads, {recipe.epochs} epochs, batches "
-            f"of {recipe.batch_size}, a cosine decay from a rate of {recipe.learning_rate}, and "
-            "no early stopping.",
-            "Classes weigh the same in the loss, and so do the events within a class.",
-            "Inputs are standard scores. Content passes only through linear maps, and positions "
-            "only steer the attention. A short thread is masked, and not padded with empty posts.",
-            "The handcrafted and user legs have one token for each feature, which figures 5 and 6 "
-            "imply, made of the source's value and the replies' mean.",
-            "The paper names 15 of its 27 tags, and we chose the rest. They come from TextBlob's "
-            "lexicon tagger, and the word norms are predicted from the Glasgow Norms.",
-            "Predictions are pooled over the folds before they are scored. The paper does not say "
-            "how it averages F1, nor which threads of RumourEval it tests on.",
-        )
+    yield (
+        f"- The encoder is {escape(paper.encoder.name)}, on every post, without links and "
+        "mentions. The paper uses the Universal Sentence Encoder itself.\n"
+        f"- The paper gives {network.layers} layers and SGD with momentum, and no other setting. "
+        f"Ours: width {network.width}, {network.heads} heads, {recipe.epochs} epochs, batches "
+        f"of {recipe.batch_size}, a cosine decay from a rate of {recipe.learning_rate}, and "
+        "no early stopping.\n"
+        "- Classes weigh the same in the loss, and so do the events within a class.\n"
+        "- Inputs are standard scores. Content passes only through linear maps, and positions "
+        "only steer the attention. A short thread is masked, and not padded with empty posts.\n"
+        "- The handcrafted and user legs have one token for each feature, which figures 5 and 6 "
+        "imply, made of the source's value and the replies' mean.\n"
+        "- The paper names 15 of its 27 tags, and we chose the rest. They come from TextBlob's "
+        "lexicon tagger, and the word norms are predicted from the Glasgow Norms.\n"
+        "- Predictions are pooled over the folds before they are scored. The paper does not say "
+        "how it averages F1, nor which threads of RumourEval it tests on."
     )

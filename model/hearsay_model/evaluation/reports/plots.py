@@ -14,7 +14,7 @@ _CASE_FEATURES = 20
 
 
 def plot_influence(influence: Influence, file: Path) -> None:
-    """One panel for the legs, and one for each leg over features."""
+    """Plot the scores between the legs, and those within each leg that has features."""
     panels = {"Between legs": influence.between_legs} | {
         f"Within the {leg} leg": shares
         for leg, shares in influence.within_legs.items()
@@ -29,9 +29,8 @@ def plot_influence(influence: Influence, file: Path) -> None:
 
 
 def plot_case(attention: Mapping[str, float], title: str, file: Path) -> None:
-    figure = Figure(
-        figsize=(6, 1.2 + min(len(attention), _CASE_FEATURES) / 4), layout="constrained"
-    )
+    height = 1.2 + min(len(attention), _CASE_FEATURES) / 4
+    figure = Figure(figsize=(6, height), layout="constrained")
     axes = figure.subplots()
     _bars(axes, {"attention": attention}, _CASE_FEATURES)
     axes.set(title=title, xlabel="attention")
@@ -50,7 +49,7 @@ def plot_reliability(bins: Sequence[tuple[float, float, int]], file: Path) -> No
 
 
 def _bars(axes: Axes, series: Mapping[str, Mapping[str, float]], most: int) -> None:
-    """Grouped bars for the names with the highest totals, from the top down."""
+    """Draw grouped bars for the names with the highest totals, from the top down."""
     names = next(iter(series.values()))
     top = sorted(names, key=lambda name: -sum(each[name] for each in series.values()))[:most]
     height = 0.8 / len(series)

@@ -6,21 +6,13 @@ from pathlib import Path
 import msgspec
 
 from hearsay_model.evaluation import JSON_FILE, REPORT_FILE
+from hearsay_model.evaluation.cross_validation import OURS
 from hearsay_model.evaluation.measures import BINS
-from hearsay_model.evaluation.reports import plots
+from hearsay_model.evaluation.reports import markdown, plots
 from hearsay_model.evaluation.reports.checks import checks_headlines, checks_section
-from hearsay_model.evaluation.reports.markdown import (
-    TITLES,
-    by_event,
-    escape,
-    figure,
-    pooled,
-    summaries,
-    table,
-)
+from hearsay_model.evaluation.reports.markdown import TITLES, escape, figure, pooled, table
 from hearsay_model.evaluation.reports.paper import paper_section
-from hearsay_model.evaluation.results import Comparison, Report, Summary, Unseen
-from hearsay_model.evaluation.unseen import OURS
+from hearsay_model.evaluation.results import Comparison, CrossValidation, Report, Summary
 
 _MEASURES = (
     "Macro-F1 divides the threads at the probability that did best on the model's own held-out "
@@ -37,7 +29,7 @@ def write_report(report: Report, out: Path) -> None:
 
 
 def headlines(report: Report) -> Iterator[str]:
-    """The main figures, one to a line, in plain text."""
+    """Yield the main figures, one to a line, in plain text."""
     if unseen := report.unseen:
         folds = "unseen events" if unseen.folds == "events" else "random folds of one event"
         yield f"Rumor or not, on {folds}: {_line(unseen.detection[OURS].pooled)}"
@@ -50,12 +42,14 @@ def headlines(report: Report) -> Iterator[str]:
             "RumourEval's random folds": paper.rumoureval_random_folds,
         }
         for name, found in tables.items():
-            for network, published in found.published.items() if found else ():
-                ours = _line(found.models[network].pooled) if found else ""
+            if not found:
+                continue
+            for network, published in found.published.items():
+                ours = _line(found.models[network].pooled)
                 yield f"{network}, on {name}: {ours} (the paper: {figure(published['macro_f1'])})"
     if comparison := report.comparison:
-        for name, judged in comparison.detection.items():
-            yield f"{name}, on {comparison.threads:,} labeled threads: {_line(judged.pooled)}"
+        for name, performance in comparison.detection.items():
+            yield f"{name}, on {comparison.threads:,} labeled threads: {_line(performance.pooled)}"
         if comparison.seen_events:
             events = ", ".join(comparison.seen_events)
             yield f"A model was trained on other threads of {events}, which flatters it."
@@ -77,7 +71,7 @@ def _blocks(report: Report, out: Path) -> Iterator[str]:
     if len(report.seeds) > 1:
         yield f"A figure is the mean of {len(report.seeds)} seeds, ± their standard deviation."
     if report.unseen:
-        yield from _unseen(report.unseen, out)
+        yield from _cross_validation(report.unseen, out)
     if report.paper:
         yield from paper_section(report.paper, out)
     if report.comparison:
@@ -86,7 +80,7 @@ def _blocks(report: Report, out: Path) -> Iterator[str]:
         yield from checks_section(name, checks)
 
 
-def _unseen(found: Unseen, out: Path) -> Iterator[str]:
+def _cross_validation(found: CrossValidation, out: Path) -> Iterator[str]:
     if found.folds == "events":
         yield "## Hearsay on unseen events"
         yield (
@@ -106,17 +100,17 @@ def _unseen(found: Unseen, out: Path) -> Iterator[str]:
     yield "### Rumor or not"
     yield pooled(found.detection)
     yield _MEASURES
-    yield summaries("Hearsay by event", found.detection[OURS].events)
-    yield by_event(found.detection, "macro_f1")
+    yield markdown.summaries("Hearsay by event", found.detection[OURS].events)
+    yield markdown.f1_by_event(found.detection)
     plots.plot_reliability(found.reliability, out / "reliability.png")
     yield "![The share of rumors against the probability given](reliability.png)"
     if found.veracity:
         yield "### True, false or unverified"
         yield pooled(found.veracity)
-        yield by_event(found.veracity, "macro_f1")
-        stated, right = _count(found.verdicts), found.verdicts["precision"]
+        yield markdown.f1_by_event(found.veracity)
+        stated, right = _count(found.stated_veracity), found.stated_veracity["precision"]
         outcome = f", with a precision of {figure(right)}" if right else ""
-        yield f'Threads that got a verdict other than "undetermined": {stated}{outcome}.'
+        yield f'Threads with a stated veracity other than "undetermined": {stated}{outcome}.'
     yield "### Do the effects mean something?"
     yield (
         "In each thread we take out the three parts with the largest effects, or three at random, "
@@ -124,13 +118,8 @@ def _unseen(found: Unseen, out: Path) -> Iterator[str]:
         "top part alone moves the log-odds against its effect."
     )
     measures = ("largest", "at_random", "ratio", "sign_agreement")
-    yield table(
-        ["Parts", "Threads", "Largest", "At random", "Ratio", "Sign agrees"],
-        [
-            [kind, _count(each), *(figure(each[name]) for name in measures)]
-            for kind, each in found.removal.items()
-        ],
-    )
+    rows = ([name, _count(each), *map(each.get, measures)] for name, each in found.removal.items())
+    yield table(["Parts", "Threads", "Largest", "At random", "Ratio", "Sign agrees"], rows)
 
 
 def _count(summary: Summary) -> str:
@@ -146,17 +135,15 @@ def _comparison(found: Comparison) -> Iterator[str]:
     yield pooled(found.detection)
     yield _MEASURES
     for name, differences in found.differences.items():
-        yield table(
-            [f"{name} less the first", "Difference", "95% interval"],
-            [
-                [TITLES[measure], f"{each.value:+.3f}", f"{each.low:+.3f} to {each.high:+.3f}"]
-                for measure, each in differences.items()
-            ],
+        rows = (
+            [TITLES[measure], f"{each.value:+.3f}", f"{each.low:+.3f} to {each.high:+.3f}"]
+            for measure, each in differences.items()
         )
+        yield table([f"{name} less the first", "Difference", "95% interval"], rows)
     if found.differences:
         yield "The intervals resample threads. Threads share claims, so the true ones are wider."
-    for name, judged in found.detection.items():
-        yield summaries(f"{name} by event", judged.events)
+    for name, performance in found.detection.items():
+        yield markdown.summaries(f"{name} by event", performance.events)
     if found.veracity:
         yield "### True, false or unverified"
         yield pooled(found.veracity)

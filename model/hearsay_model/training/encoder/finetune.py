@@ -1,4 +1,4 @@
-"""Fine-tune the encoder through sentence-transformers. Importing this takes seconds."""
+"""The encoder's fine-tuning, through sentence-transformers. Importing this takes seconds."""
 
 import hashlib
 import random
@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 import torch
 from datasets import Dataset
+from more_itertools import chunked
 from msgspec.structs import replace
 from sentence_transformers import (
     SentenceTransformer,
@@ -19,15 +20,15 @@ from sentence_transformers import (
 )
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers import PrinterCallback, TrainerCallback, TrainerControl, TrainerState
+from transformers import PrinterCallback, TrainerCallback, TrainerState
 
 from hearsay_model.bundle import ENCODER_FILE, EncoderSettings, Tuning
 from hearsay_model.encoder.readings import KINDS, SCORE, STANCES
 from hearsay_model.encoder.sentence_model import SentenceModel
 from hearsay_model.encoder.weights import EncoderWeights
-from hearsay_model.training.checkpoints import Checkpoints
+from hearsay_model.training.checkpoints import Checkpoints, write_atomically
 from hearsay_model.training.encoder.labeled_texts import LabeledText
-from hearsay_model.training.encoder.marks import fit_marks
+from hearsay_model.training.encoder.word_marks import fit_marks
 from hearsay_model.training.progress import Progress
 from hearsay_shared.errors import HearsayError
 from hearsay_shared.labels import Kind, Stance
@@ -47,7 +48,7 @@ _DONE_FILE = "encoder.json"
 
 def finetune(
     start: EncoderWeights,
-    lessons: Sequence[LabeledText],
+    texts: Sequence[LabeledText],
     epochs: int,
     seed: int,
     device: torch.device,
@@ -56,52 +57,52 @@ def finetune(
 ) -> EncoderWeights:
     """Return the tuned encoder, whose file lies among the checkpoints.
 
-    A call with the same arguments goes on from where an interrupted one had come to.
+    A call with the same arguments resumes an interrupted one.
     """
-    folder = checkpoints.folder_for(start.settings, start.revision(), lessons, epochs, seed)
+    folder = checkpoints.folder_for(start.settings, start.revision(), texts, epochs, seed)
     if not (folder / _DONE_FILE).exists():
         torch.manual_seed(seed)
         model = SentenceModel(start, device)
-        rate = _LATER_RATE if start.file else _FIRST_RATE
-        if not start.file:
+        if is_new := not start.file:
             model.add_heads()
-        _train(model, lessons, rate, epochs, seed, folder, progress)
+        rate = _FIRST_RATE if is_new else _LATER_RATE
+        _train(model, texts, rate, epochs, seed, folder, progress)
         with torch.autocast("cpu", torch.bfloat16, enabled=_in_bfloat16(device)):
-            fit_marks(model.eval(), lessons, not start.file, seed, progress)
-        content = model.pack(digests_of((each.name for each in lessons), start.learned()))
+            fit_marks(model.eval(), texts, is_new, seed, progress)
+        content = model.pack(digests_of((each.name for each in texts), start.learned()))
         (folder / ENCODER_FILE).write_bytes(content)
 
-        before, replies = start.settings.tuning, sum(bool(each.stance) for each in lessons)
+        before, replies = start.settings.tuning, sum(bool(each.stance) for each in texts)
         tuning = Tuning(
             sha256=hashlib.sha256(content).hexdigest(),
-            texts=len(lessons) - replies + (before.texts if before else 0),
+            texts=len(texts) - replies + (before.texts if before else 0),
             replies=replies + (before.replies if before else 0),
             epochs=epochs,
             learning_rate=rate,
             seed=seed,
         )
         settings = replace(start.settings, revision=model.revision, tuning=tuning)
-        checkpoints.write(folder / _DONE_FILE, msgspec.json.encode(settings))
+        write_atomically(folder / _DONE_FILE, msgspec.json.encode(settings))
     settings = msgspec.json.decode((folder / _DONE_FILE).read_bytes(), type=EncoderSettings)
     return EncoderWeights(settings, folder / ENCODER_FILE)
 
 
 def _train(
     encoder: SentenceModel,
-    lessons: Sequence[LabeledText],
+    texts: Sequence[LabeledText],
     rate: float,
     epochs: int,
     seed: int,
     folder: Path,
     progress: Progress,
 ) -> None:
-    model, texts = encoder.model, [each.text for each in lessons]
+    model, inputs = encoder.model, [each.text for each in texts]
     for name, module in model.named_modules():
         if isinstance(module, nn.Dropout) and name.endswith("attention.self.dropout"):
             module.p = 0  # It is the costliest dropout, and the others are enough.
     # Fused attention trains a third slower on a CPU, and has given NaN on a GPU.
     encoder.network.set_attn_implementation("eager")
-    lengths = [min(len(each), _TOKENS) for each in encoder.tokenizer.encode_batch_fast(texts)]
+    lengths = [min(len(each), _TOKENS) for each in encoder.tokenizer.encode_batch_fast(inputs)]
     batches = _batches(lengths, epochs, seed)
     arguments = SentenceTransformerTrainingArguments(
         output_dir=str(folder),
@@ -124,8 +125,8 @@ def _train(
     trainer = _Trainer(
         model,
         arguments,
-        Dataset.from_dict({"text": texts, "label": list(map(_label, lessons))}),
-        loss=_Loss(model, lessons),
+        Dataset.from_dict({"text": inputs, "label": list(map(_label, texts))}),
+        loss=_Loss(model, texts),
         callbacks=[_Reporter(progress)],
     )
     trainer.remove_callback(PrinterCallback)
@@ -140,41 +141,40 @@ def _train(
 
 
 def _in_bfloat16(device: torch.device) -> bool:
-    """A CPU that has instructions for it trains twice as fast."""
+    """Say whether the device is a CPU with bfloat16 instructions, which train twice as fast."""
     capabilities = torch.cpu.get_capabilities()
-    return device.type == "cpu" and any(
-        capabilities.get(name) for name in ("avx512_bf16", "amx_bf16")
-    )
+    return device.type == "cpu" and any(map(capabilities.get, ("avx512_bf16", "amx_bf16")))
 
 
 def _batches(lengths: Sequence[int], epochs: int, seed: int) -> list[list[int]]:
-    """A batch holds texts of like length, which halves the work."""
+    """Return every epoch's batches. Each holds texts of like length, which halves the work."""
     chance, batches = random.Random(seed), []
     for _ in range(epochs):
         order = sorted(range(len(lengths)), key=lambda index: (lengths[index], chance.random()))
-        epoch = [order[start : start + _BATCH_SIZE] for start in range(0, len(order), _BATCH_SIZE)]
+        epoch = list(chunked(order, _BATCH_SIZE))
         batches += chance.sample(epoch, len(epoch))
     return batches
 
 
 def _given(batches: list[list[int]], *_: object, **__: object) -> Any:
+    """Return the batches. A checkpoint pickles this function, so it cannot be a lambda."""
     return batches
 
 
-def _label(lesson: LabeledText) -> list[float]:
-    kind = list(Kind).index(lesson.kind) if lesson.kind else _NO_LABEL
-    stance = list(Stance).index(lesson.stance) if lesson.stance else _NO_LABEL
-    return [float(lesson.chance), float(kind), float(stance)]
+def _label(text: LabeledText) -> list[float]:
+    kind = list(Kind).index(text.kind) if text.kind else _NO_LABEL
+    stance = list(Stance).index(text.stance) if text.stance else _NO_LABEL
+    return [float(text.chance), float(kind), float(stance)]
 
 
 class _Loss(nn.Module):
-    """Adds the cross-entropies of the heads for which a text has a label."""
+    """The sum of the cross-entropies of the heads for which a text has a label."""
 
-    def __init__(self, model: SentenceTransformer, lessons: Sequence[LabeledText]) -> None:
+    def __init__(self, model: SentenceTransformer, texts: Sequence[LabeledText]) -> None:
         super().__init__()
         self.model = model
         # Rare kinds count for more, halfway to weighing the same as the common ones.
-        counts = torch.tensor([max(sum(each.kind is kind for each in lessons), 1) for kind in Kind])
+        counts = torch.tensor([max(sum(each.kind is kind for each in texts), 1) for kind in Kind])
         weights = counts.rsqrt() * counts.sum() / counts.sqrt().sum()
         self._kind_weights = weights.to(model.device)
 
@@ -196,7 +196,7 @@ class _Trainer(SentenceTransformerTrainer):
 
 
 class _Reporter(TrainerCallback):
-    """Shows the progress, and asks for a checkpoint now and then, and at the end."""
+    """A callback that shows progress, and asks for a checkpoint now and then and at the end."""
 
     def __init__(self, progress: Progress) -> None:
         self._progress = progress
@@ -206,9 +206,7 @@ class _Reporter(TrainerCallback):
         name = "Resuming the fine-tuning" if state.global_step else "Fine-tuning the encoder"
         self._progress.step(name, state.max_steps - state.global_step)
 
-    def on_step_end(
-        self, args: Any, state: TrainerState, control: TrainerControl, **_: Any
-    ) -> None:
+    def on_step_end(self, args: Any, state: TrainerState, control: Any, **_: Any) -> None:
         self._progress.advance()
         due = time.monotonic() - self._saved_at >= _SECONDS_BETWEEN_CHECKPOINTS
         if due or state.global_step == state.max_steps:

@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 from hearsay_model.encoder.readings import input_of
-from hearsay_model.training.plan import Reply
+from hearsay_model.training.plan import LabeledReply
 from hearsay_shared.datasets.dataset import Conversation
 from hearsay_shared.labels import Kind, Label, Stance
+from hearsay_shared.scores import is_among
 from hearsay_shared.threads import CHARACTERS_READ
 
-# A plain yes or no stands for these, which are about the means of the scores that labelers give.
+# A plain yes or no stands for these chances, which are about the means of labelers' scores.
 _USUAL_CHANCES = {True: 0.75, False: 0.08}
 
 
@@ -27,13 +28,17 @@ class LabeledText(NamedTuple):
         return cls(text, chance_of(label), label.kind) if label else cls(text)
 
     @classmethod
-    def of_reply(cls, reply: Reply) -> "LabeledText":
+    def of_reply(cls, reply: LabeledReply) -> "LabeledText":
         return cls(input_of(reply.text[:CHARACTERS_READ]), stance=reply.stance)
 
     @property
     def name(self) -> str:
-        """The encoder keeps a hash of this, to know what it has learned."""
+        """The string whose hash an encoder keeps, to know what it has learned."""
         return f"{'reply' if self.stance else 'source'} {self.text}"
+
+    def is_in(self, learned: bytes) -> bool:
+        """Say whether the hashes of an encoder's learned texts include this one."""
+        return is_among(self.name, learned)
 
 
 def chance_of(label: Label) -> float:

@@ -17,12 +17,14 @@ def read_invented() -> list[Conversation]:
     """Return the invented posts as threads of one post, with the topic as the event."""
     conversations = []
     for file in sorted(Path(__file__).parent.glob("*.tsv")):
-        with file.open(encoding="utf-8", newline="") as lines:
-            rows = csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE)
-            for number, row in enumerate(rows):
-                name = f"invented-{file.stem}-{number}"
-                source = Post(name, name, row["text"], EARLIEST)
-                chance = int(row["score"]) / TOP_SCORE
-                label = Label(chance > 0.5, kind=Kind(row["kind"]), chance=chance)
-                conversations.append(Conversation(name, file.stem, [source], label))
+        for number, row in enumerate(read_tsv(file)):
+            name, chance = f"invented-{file.stem}-{number}", int(row["score"]) / TOP_SCORE
+            source = Post(name, name, row["text"], EARLIEST)
+            label = Label(chance > 0.5, kind=Kind(row["kind"]), chance=chance)
+            conversations.append(Conversation(name, file.stem, [source], label))
     return conversations
+
+
+def read_tsv(file: Path) -> list[dict[str, str]]:
+    with file.open(encoding="utf-8", newline="") as lines:
+        return list(csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE))

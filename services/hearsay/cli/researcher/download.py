@@ -1,20 +1,15 @@
-"""`hearsay download`."""
+"""The command `hearsay download`."""
 
 import shlex
 from dataclasses import replace
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 
-class Name(StrEnum):
-    PHEME = "pheme"
-
-
 def download(
-    name: Annotated[Name, typer.Argument(help="The data set.", case_sensitive=False)],
+    name: Annotated[Literal["pheme"], typer.Argument(help="The data set.", case_sensitive=False)],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to save it in.")] = Path(),
     url: Annotated[
         str | None, typer.Option(help="Fetch from this mirror. The hash is checked all the same.")
@@ -22,10 +17,10 @@ def download(
 ) -> None:
     """Fetch a public data set, and check its hash."""
     from hearsay.cli.progress import Progress
-    from hearsay.feeds import download as source
+    from hearsay.feeds import download as archives
 
-    archive = replace(source.PHEME, url=url) if url else source.PHEME
+    archive = replace(archives.PHEME, url=url) if url else archives.PHEME
     with Progress() as progress:
         progress.step(f"Downloading {name} (bytes)", archive.size)
-        path = source.download(archive, out, progress.advance)
+        path = archives.download(archive, out, progress.advance)
     print(f"{path} has the published hash. Next: hearsay replay {shlex.quote(str(path))}")

@@ -1,45 +1,37 @@
-"""`hearsay evaluate`."""
+"""The command `hearsay evaluate`."""
 
-from dataclasses import replace
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from hearsay.cli.options import Dates
 from hearsay.cli.researcher import training_options
 from hearsay.display.terminal import printable
-from hearsay_model.bundle import Bundle, NetworkSettings
+from hearsay_model.bundle import Bundle
 from hearsay_model.encoder.weights import SHIPPED_NAME
 from hearsay_model.training.plan import PAPER_ENCODER, Plan, TrainingInput
 from hearsay_shared.errors import HearsayError
-from hearsay_shared.formats.table.columns import Purpose
 
 _DEFAULT = Plan()
 _SEEDS = 3
-
-
-class Part(StrEnum):
-    HEARSAY = "hearsay"
-    PAPER = "paper"
+_OUT = Path("hearsay-report")
 
 
 def evaluate(
     paths: training_options.Paths,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the report.")] = Path(
-        "hearsay-report"
-    ),
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the report.")] = _OUT,
     models: Annotated[
         list[str] | None,
         typer.Option(
             "--model",
             metavar="DIR",
-            help="Train nothing, and judge this bundle, or 'shipped'. Give two to compare them.",
+            help="Train nothing, and test this bundle, or 'shipped'. Give two to compare them.",
         ),
     ] = None,
     only: Annotated[
-        Part | None, typer.Option(help="Train only our configuration, or only the paper's.")
+        Literal["hearsay", "paper"] | None,
+        typer.Option(help="Train only our configuration, or only the paper's."),
     ] = None,
     seeds: Annotated[int, typer.Option(min=1, max=100, help="How many seeds to run.")] = _SEEDS,
     traffic: training_options.Traffic = None,
@@ -57,33 +49,20 @@ def evaluate(
         bool, typer.Option("--overwrite", help="Replace a report in DIR.")
     ] = False,
 ) -> None:
-    """Train and judge our model and the paper's networks on unseen threads, or compare bundles."""
+    """Train and test our model and the paper's networks on unseen threads, or compare bundles."""
     from hearsay.cli.progress import Progress
     from hearsay.settings import load_settings
     from hearsay_model.evaluation import JSON_FILE, REPORT_FILE
     from hearsay_model.training.checkpoints import Checkpoints
-    from hearsay_shared.datasets.reader import read_datasets, require_paths
 
-    plan = Plan(
-        legs=tuple(legs or ()),
-        encoder=encoder,
-        replies=replies,
-        network=NetworkSettings(layers=layers),
-        epochs=epochs,
-        invented=invented,
-    )
-    is_usual = (plan, seeds, paper_encoder) == (_DEFAULT, _SEEDS, PAPER_ENCODER)
-    if models and (only or traffic or not is_usual):
-        raise HearsayError("--model judges trained bundles, so it takes no option for training")
-    settings = load_settings()
-    plan = replace(plan, device=settings.device, cache=settings.vector_cache)
-    require_paths([*paths, *(traffic or ())])
+    plan = training_options.plan_of(legs, encoder, replies, layers, epochs, invented)
+    usual = Plan(device=plan.device, cache=plan.cache), _SEEDS, PAPER_ENCODER
+    if models and (only or traffic or (plan, seeds, paper_encoder) != usual):
+        raise HearsayError("--model tests trained bundles, so it takes no option for training")
     training_options.check_destination(out, "a report", (REPORT_FILE, JSON_FILE), overwrite)
     bundles = {name: Bundle.load(None if name == SHIPPED_NAME else name) for name in models or ()}
-    with Progress() as progress, Checkpoints(settings.checkpoints) as checkpoints:
-        progress.step("Reading files")
-        datasets = read_datasets(paths, progress.advance, dates, purpose=Purpose.LEARN)
-        ordinary = read_datasets(traffic or [], progress.advance, dates, purpose=Purpose.SCORE)
+    with Progress() as progress, Checkpoints(load_settings().checkpoints) as checkpoints:
+        datasets, ordinary = training_options.read_data(paths, traffic, dates, progress)
 
         progress.step("Loading the encoder")
         from hearsay_model.evaluation.evaluate import evaluate_bundles, evaluate_training
@@ -98,8 +77,8 @@ def evaluate(
                 range(seeds),
                 checkpoints,
                 progress,
-                ours=only is not Part.PAPER,
-                paper_encoder=None if only is Part.HEARSAY else paper_encoder,
+                ours=only != "paper",
+                paper_encoder=None if only == "hearsay" else paper_encoder,
             )
     write_report(report, out)
     for line in headlines(report):

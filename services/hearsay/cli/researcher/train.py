@@ -1,5 +1,6 @@
-"""`hearsay train`."""
+"""The command `hearsay train`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -8,10 +9,9 @@ import typer
 from hearsay.cli.options import Dates
 from hearsay.cli.researcher import training_options
 from hearsay.display.terminal import counted, printable
-from hearsay_model.bundle import SETTINGS_FILE, WEIGHTS_FILE, Bundle, NetworkSettings
+from hearsay_model.bundle import SETTINGS_FILE, WEIGHTS_FILE, Bundle
 from hearsay_model.training.plan import Plan, TrainingInput
 from hearsay_shared.datasets.dataset import find_event
-from hearsay_shared.formats.table.columns import Purpose
 
 _DEFAULT = Plan()
 _WEAK_AUC = 0.6
@@ -38,53 +38,39 @@ def train(
     dates: Dates = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a model in DIR.")] = False,
 ) -> None:
-    """Train and calibrate a model. After an interruption, the same command goes on from there."""
+    """Train and calibrate a model. After an interruption, the same command resumes."""
     from hearsay.cli.progress import Progress
     from hearsay.settings import load_settings
     from hearsay_model.training.checkpoints import Checkpoints
-    from hearsay_shared.datasets.reader import read_datasets, require_paths
 
-    settings = load_settings()
-    require_paths([*paths, *(traffic or ())])
     training_options.check_destination(out, "a model", (SETTINGS_FILE, WEIGHTS_FILE), overwrite)
-    plan = Plan(
-        legs=tuple(legs or ()),
-        encoder=encoder,
-        replies=replies,
-        network=NetworkSettings(layers=layers),
-        epochs=epochs,
-        encoder_epochs=encoder_epochs,
-        invented=invented,
-        device=settings.device,
-        cache=settings.vector_cache,
-    )
-    with Progress() as progress, Checkpoints(settings.checkpoints) as checkpoints:
-        progress.step("Reading files")
-        datasets = read_datasets(paths, progress.advance, dates, purpose=Purpose.LEARN)
-        ordinary = read_datasets(traffic or [], progress.advance, dates, purpose=Purpose.SCORE)
+    plan = training_options.plan_of(legs, encoder, replies, layers, epochs, invented)
+    plan = replace(plan, encoder_epochs=encoder_epochs)
+    with Progress() as progress, Checkpoints(load_settings().checkpoints) as checkpoints:
+        datasets, ordinary = training_options.read_data(paths, traffic, dates, progress)
         threads = [each for dataset in datasets for each in dataset.conversations]
         held_out = sorted({find_event(name, threads) for name in hold_out or ()})
 
         progress.step("Loading the encoder")
         from hearsay_model.training.trainer import Trainer
 
-        training_input = TrainingInput.of(datasets, ordinary)
-        trainer = Trainer(training_input, plan, checkpoints, progress, held_out, seed)
+        data = TrainingInput.of(datasets, ordinary)
+        trainer = Trainer(data, plan, checkpoints, progress, held_out, seed)
         bundle = trainer.train(trainer.corpus.examples, seed)
         bundle.save(out)
-    _describe(bundle, len(trainer.data_split.lessons))
-    if training_input.set_aside:
-        print(f"Left out {counted(training_input.set_aside, 'thread')} of a dev or test split.")
+    _describe(bundle, len(trainer.split.encoder_texts))
+    if data.set_aside:
+        print(f"Left out {counted(data.set_aside, 'thread')} of a dev or test split.")
     training_options.print_left_out([*datasets, *ordinary])
     print(f"To use it, set HEARSAY_MODEL to {out.resolve()}")
 
 
-def _describe(bundle: Bundle, lessons: int) -> None:
+def _describe(bundle: Bundle, encoder_texts: int) -> None:
     data, calibration = bundle.settings.training, bundle.settings.calibration
     threads = counted(sum(data.events.values()), "thread")
     print(printable(f"Trained model {bundle.version} on {threads} from {', '.join(data.events)}."))
-    if lessons:
-        print(f"Its encoder was fine-tuned on {counted(lessons, 'text')}.")
+    if encoder_texts:
+        print(f"Its encoder was fine-tuned on {counted(encoder_texts, 'text')}.")
     else:
         print("Its encoder is unchanged: fine-tuning takes 200 new texts with a kind or a stance.")
     print(
