@@ -1,20 +1,25 @@
 """Training as a user does it: on a file of their own labeled texts."""
 
+import hashlib
 import itertools
 import json
 import random
+import re
 
 import pytest
+import safetensors.numpy
+from msgspec.structs import replace
 
 from hearsay.cli import progress
 from hearsay.settings import Settings
-from hearsay_model.bundle import Bundle
+from hearsay_model.bundle import ENCODER_FILE, Bundle
 from hearsay_model.encoder import encoder
 from hearsay_model.encoder.sentence_model import SentenceModel
 from hearsay_model.evaluation.stories import judge_stories
 from hearsay_model.offline import Model
-from hearsay_model.training import trainer
+from hearsay_model.training import data_split, folds, trainer
 from hearsay_model.training.encoder import finetune
+from hearsay_model.training.invented import read_invented
 from invented import write
 
 PLACES = ["harbor", "museum", "market", "station", "stadium", "library", "school", "bridge"]
@@ -32,6 +37,21 @@ def labeled(path, count):
     return write(path, "\r\n".join(["Text;Label", *rows]).encode("utf-8-sig"))
 
 
+@pytest.fixture
+def one_layer_model(tmp_path):
+    """The folder of the shipped model, with its encoder cut to one layer, which tunes quickly."""
+    shipped, folder = Bundle.load(), tmp_path / "one-layer"
+    tensors = safetensors.numpy.load_file(shipped.encoder_file)
+    content = safetensors.numpy.save(
+        {name: each for name, each in tensors.items() if not re.search(r"\.layer\.[1-9]", name)}
+    )
+    whole = shipped.settings.encoder
+    tuning = replace(whole.tuning, sha256=hashlib.sha256(content).hexdigest())
+    settings = replace(shipped.settings, encoder=replace(whole, layers=1, tuning=tuning))
+    Bundle.of(settings, shipped.weights, write(folder / ENCODER_FILE, content)).save(folder)
+    return folder
+
+
 def interrupt_after(monkeypatch, owner, name, calls):
     real, counter = getattr(owner, name), itertools.count(1)
 
@@ -45,8 +65,12 @@ def interrupt_after(monkeypatch, owner, name, calls):
 
 
 def test_labeled_texts_teach_a_model_that_keeps_what_the_shipped_one_knows(
-    hearsay, model, tmp_path
+    hearsay, model, tmp_path, monkeypatch
 ):
+    # All the invented posts and five folds would take several times as long.
+    some_invented = random.Random(0).sample(read_invented(), 1_000)
+    monkeypatch.setattr(data_split, "read_invented", lambda: some_invented)
+    monkeypatch.setattr(folds, "RANDOM_FOLDS", 2)
     out = tmp_path / "model"
     run = hearsay("train", labeled(tmp_path / "desk.csv", 60), "--out", out)
     assert "on 60 threads" in run.out
@@ -109,19 +133,21 @@ def test_the_threshold_is_set_on_ordinary_traffic(hearsay, tmp_path):
     assert ours.bundle.settings.calibration.traffic_posts == 500
 
 
-def test_an_interrupted_training_resumes_and_gives_the_same_model(hearsay, tmp_path, monkeypatch):
+def test_an_interrupted_training_resumes_and_gives_the_same_model(
+    hearsay, one_layer_model, tmp_path, monkeypatch
+):
     monkeypatch.setattr(finetune, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
     monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LINES", 0)
     # The export takes 20 seconds for each encoder, and other tests cover it.
     monkeypatch.setattr(encoder, "ExportedModel", lambda origin: SentenceModel(origin, "cpu"))
-    monkeypatch.setattr("hearsay_model.training.data_split.FEWEST_WITHOUT_INVENTED", 10)
+    monkeypatch.setattr(data_split, "FEWEST_WITHOUT_INVENTED", 10)
     rows = [{"text": t, "kind": "dubious" if rumor else "no-claim"} for t, rumor in texts(250)]
     rows.append({"text": "Kept for a test", "kind": "dubious", "split": "dev"})
     file = write(tmp_path / "desk.jsonl", "\n".join(map(json.dumps, rows)).encode())
 
     def train(name):
         options = ["--no-invented", "--epochs", 2, "--encoder-epochs", 1, "--out", tmp_path / name]
-        return hearsay("train", file, *options)
+        return hearsay("train", file, "--encoder", one_layer_model, *options)
 
     whole = train("whole")
     assert "fine-tuned on 200 texts" in whole.out

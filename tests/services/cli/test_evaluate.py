@@ -58,7 +58,10 @@ def test_one_event_without_veracity_gets_random_folds_and_says_so(hearsay, pheme
     assert "table 3 needs RumourEval" in text
 
 
-def test_bundles_are_compared_on_threads_that_neither_saw(hearsay, pheme, second_model, tmp_path):
+def test_bundles_are_compared_on_threads_that_neither_saw(
+    hearsay, pheme, second_model, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("hearsay_model.evaluation.compare._RESAMPLES", 40)
     models = ["--model", "shipped", "--model", second_model]
     found, text = evaluate(hearsay, tmp_path / "report", pheme, *models)
     comparison = found["comparison"]
