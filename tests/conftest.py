@@ -14,12 +14,12 @@ from sqlalchemy import text
 
 import invented
 from deployments import connect, messages
-from hearsay.channels.channel import open_channels
+from hearsay.channels import open_channels
 from hearsay.cli.app import main
+from hearsay.runners.alerter import Alerter
 from hearsay.runtime.signals import ending_signals
 from hearsay.settings import Settings, load_settings
 from hearsay.stages.aggregator import Aggregator
-from hearsay.stages.alerter import Alerter
 from hearsay.stages.features import FeatureWorker
 from hearsay.stages.names import AlertScope
 from hearsay.stages.scorer import Scorer
@@ -187,7 +187,7 @@ def feed(database, model, features, receiver, monkeypatch):
         alerter, before = Alerter(database, load_settings(), AlertScope.ALL), len(receiver.taken)
         alerter.catch_up()
         webhook = open_channels(load_settings())[1]
-        while deliver and alerter.deliver(webhook):
+        while deliver and alerter.notifier.deliver(webhook):
             pass
         return receiver.messages()[before:]
 

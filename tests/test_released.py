@@ -18,12 +18,11 @@ from kafka import KafkaProducer
 from sqlalchemy import make_url
 
 from deployments import connect, deploy, eventually, everything
-from hearsay.channels.channel import open_channels
 from hearsay.feeds.demo import read_demo
 from hearsay.records import FeaturesRecord, decode
 from hearsay.settings import Settings
-from hearsay.stages.alerter import Alerter
 from hearsay.stages.names import PIPELINE, AlertScope
+from hearsay.stages.notifier import Notifier
 from hearsay.store.server.programs import find_clients
 from hearsay_model.offline import Model
 from hearsay_model.predict import Predictor
@@ -123,9 +122,10 @@ def test_a_released_database_opens_whole_and_works(hearsay, upgraded, receiver):
     ]
     assert "resembles earlier rumors" in hearsay("explain", "demo-2").out
 
-    alerter, [_, webhook] = Alerter(upgraded, Settings(), AlertScope.ALL), open_channels(Settings())
+    notifier = Notifier(upgraded, Settings(), AlertScope.ALL)
+    _, webhook = notifier.channels
     upgraded.rows("UPDATE deliveries SET next_attempt_at = now()")
-    while alerter.deliver(webhook):
+    while notifier.deliver(webhook):
         pass
     assert about(receiver.messages()) == ["w1"]
 

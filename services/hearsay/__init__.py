@@ -1,1 +1,1 @@
-"""The services: sources, stages, runners, the store and the command line."""
+"""The services: feeds, stages, runners, the store and the command line."""

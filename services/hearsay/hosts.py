@@ -4,7 +4,7 @@ import ipaddress
 
 
 def ip_address_in(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
-    """Return None for a name."""
+    """Return the address that `host` spells, or None if it is a name."""
     try:
         return ipaddress.ip_address(host)
     except ValueError:

@@ -1,4 +1,4 @@
-"""What passes between the stages. On Kafka each is JSON with a `type` and a `version`."""
+"""The records that pass between the stages. On Kafka each is JSON with a `type` and a `version`."""
 
 from collections.abc import Iterable
 from types import UnionType
@@ -17,14 +17,15 @@ from hearsay_shared.scores import Quote
 from hearsay_shared.threads import WINDOW_SIZE
 
 _LARGEST_VALUE = 1e20
-"""Above any count, and far enough below the largest float that no sum overflows."""
+"""This is above any count, and so far below the largest float that no sum overflows."""
 
 Positive = Annotated[int, Meta(ge=1, lt=2**31)]
 
 
 class Origin(Struct, frozen=True):
+    """Where a post came from: the demo, a data set, a file or a live feed."""
+
     name: str
-    """The demo, a data set, a file or a live source."""
     event: str | None = None
     live: bool = False
     """Live and replayed threads never share a claim or a budget."""
@@ -36,13 +37,15 @@ class Origin(Struct, frozen=True):
 
 
 class PostRecord(Struct, frozen=True, kw_only=True, tag="post"):
+    """A new post, or an edit of one."""
+
     version: Literal[1] = 1
     post: Post
     origin: Origin
     bulk: bool = False
-    """Part of a replay at full speed, which asks for its threads' final scores when it ends."""
+    """Whether it is from a full-speed replay, which asks for the final scores when it ends."""
     last: bool = False
-    """That replay has no more for this thread, so score it now, while its features are cached."""
+    """Whether it is that replay's last for the thread, which is then scored while it is cached."""
 
     @property
     def thread_id(self) -> str:
@@ -54,6 +57,8 @@ class PostRecord(Struct, frozen=True, kw_only=True, tag="post"):
 
 
 class RepostRecord(Struct, frozen=True, kw_only=True, tag="repost"):
+    """A repost or a quote, which adds to its original's reach."""
+
     version: Literal[1] = 1
     repost: Repost
 
@@ -63,22 +68,24 @@ class RepostRecord(Struct, frozen=True, kw_only=True, tag="repost"):
 
 
 class DeletionRecord(Struct, frozen=True, kw_only=True, tag="deletion"):
+    """A deletion. It names no thread, so any aggregator can take it."""
+
     version: Literal[1] = 1
     deletion: Deletion
 
     @property
     def thread_id(self) -> str:
-        """Only a key. The aggregator finds the threads, whichever copy of it gets the message."""
         return self.deletion.name
 
 
 class AccountRecord(Struct, frozen=True, kw_only=True, tag="account"):
+    """A change of an account's status. Like a deletion, it names no thread."""
+
     version: Literal[1] = 1
     account: AccountStatus
 
     @property
     def thread_id(self) -> str:
-        """Only a key, as for a deletion."""
         return self.account.author_id
 
 
@@ -95,8 +102,8 @@ def record_of(change: Change, origin: Origin, bulk: bool = False) -> ChangeRecor
     return DeletionRecord(deletion=change)
 
 
-def is_bulk(messages: Iterable[ChangeRecord]) -> bool:
-    return any(isinstance(each, PostRecord) and each.bulk for each in messages)
+def is_bulk(records: Iterable[ChangeRecord]) -> bool:
+    return any(isinstance(each, PostRecord) and each.bulk for each in records)
 
 
 class Revision(Struct, frozen=True):
@@ -113,6 +120,8 @@ class Revision(Struct, frozen=True):
 
 
 class WindowRecord(Struct, frozen=True, kw_only=True, tag="window"):
+    """The posts of a thread that the network reads, on their way to the feature worker."""
+
     version: Literal[1] = 1
     revision: Revision
     posts: Annotated[tuple[Post, ...], Meta(min_length=1, max_length=WINDOW_SIZE)]
@@ -127,11 +136,11 @@ class WindowRecord(Struct, frozen=True, kw_only=True, tag="window"):
 
 
 class PackedMatrix(Struct, frozen=True):
+    """A matrix as its values, row by row, and the indexes of the missing ones."""
+
     dtype: Literal["<f2", "<f4"]
     values: bytes
-    """Row by row."""
     missing: list[Annotated[int, Meta(ge=0)]]
-    """Indexes into `values`."""
 
     @classmethod
     def of(cls, matrix: Matrix) -> "PackedMatrix":
@@ -155,6 +164,8 @@ class PackedMatrix(Struct, frozen=True):
 
 
 class FeaturesRecord(Struct, frozen=True, kw_only=True, tag="features"):
+    """A window's matrices, on their way to the scorer."""
+
     version: Literal[1] = 1
     revision: Revision
     model_version: str
@@ -165,6 +176,18 @@ class FeaturesRecord(Struct, frozen=True, kw_only=True, tag="features"):
     kind: Kind | None = None
     quote: Quote | None = None
 
+    @classmethod
+    def of(cls, revision: Revision, model_version: str, features: Features) -> "FeaturesRecord":
+        return cls(
+            revision=revision,
+            model_version=model_version,
+            post_ids=features.post_ids,
+            matrices={leg: PackedMatrix.of(each) for leg, each in features.matrices.items()},
+            language=features.language,
+            kind=features.kind,
+            quote=features.quote,
+        )
+
     def __post_init__(self) -> None:
         for post_id in self.post_ids:
             check_text("a post's id", post_id)
@@ -174,7 +197,7 @@ class FeaturesRecord(Struct, frozen=True, kw_only=True, tag="features"):
         return self.revision.thread_id
 
     def unpack(self, columns: dict[str, int]) -> Features:
-        """The matrices of the given legs, or BadRecordError if they aren't of those widths."""
+        """Return the features, or raise BadRecordError unless they have these legs and widths."""
         if self.matrices.keys() != columns.keys():
             raise BadRecordError("the matrices are not those of the model's legs")
         rows = len(self.post_ids)
@@ -183,24 +206,24 @@ class FeaturesRecord(Struct, frozen=True, kw_only=True, tag="features"):
 
 
 Record = ChangeRecord | WindowRecord | FeaturesRecord
-M = TypeVar("M", bound=Record)
+R = TypeVar("R", bound=Record)
 
 
-def size_of(message: Record) -> int:
-    """Return what the message counts for in a bounded batch."""
-    if isinstance(message, WindowRecord):
-        return sum(len(post.text) for post in message.posts)
-    return message.post.size if isinstance(message, PostRecord) else 1
+def size_of(record: Record) -> int:
+    """Return what the record counts for in a bounded batch."""
+    if isinstance(record, WindowRecord):
+        return sum(len(post.text) for post in record.posts)
+    return record.post.size if isinstance(record, PostRecord) else 1
 
 
-def encode(message: Record) -> bytes:
-    return msgspec.json.encode(message)
+def encode(record: Record) -> bytes:
+    return msgspec.json.encode(record)
 
 
-def decode(content: bytes, kind: type[M] | UnionType) -> M:
-    """Read and validate a message, or raise BadRecordError."""
+def decode(content: bytes, kind: type[R] | UnionType) -> R:
+    """Read and validate a record, or raise BadRecordError."""
     try:
-        message: M = msgspec.json.decode(content, type=kind)
+        record: R = msgspec.json.decode(content, type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise BadRecordError(str(error)) from error
-    return message
+    return record

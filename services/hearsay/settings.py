@@ -17,6 +17,8 @@ _BROKER = re.compile(r"(?:\[[0-9a-fA-F:]+\]|[\w.-]+)(?::(\d{1,5}))?")
 
 
 class Settings(BaseSettings):
+    """Everything that an operator can set."""
+
     model_config = SettingsConfigDict(env_prefix="HEARSAY_", env_ignore_empty=True, frozen=True)
 
     home: Path = Field(default_factory=lambda: platformdirs.user_data_path("hearsay"))
@@ -153,7 +155,7 @@ class Settings(BaseSettings):
 
 
 def web_address(url: str, *schemes: str) -> str:
-    """No error repeats the address, which can be a secret."""
+    """Return the checked address. No error repeats it, since it can be a secret."""
     try:
         parsed = AnyUrl(url.strip())
         if parsed.scheme in schemes and parsed.host and parsed.host.encode("idna"):

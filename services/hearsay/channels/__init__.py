@@ -1,1 +1,20 @@
-"""From alerts to messages: claims, the policy, the wording and the channels."""
+"""The channels that messages are sent to, with the messages' wording and their hourly budget.
+
+To add a channel, write a `Channel` in a file of its own, give it a setting, and list it below.
+"""
+
+from hearsay.channels.channel import Channel
+from hearsay.channels.slack import SlackChannel
+from hearsay.channels.terminal import TerminalChannel
+from hearsay.channels.webhook import WebhookChannel
+from hearsay.settings import Settings
+
+
+def open_channels(settings: Settings) -> list[Channel]:
+    """Return the terminal, and each other channel that the settings name."""
+    channels: list[Channel] = [TerminalChannel()]
+    if settings.webhook_url:
+        channels.append(WebhookChannel(settings.webhook_url, settings.webhook_secret))
+    if settings.slack_url:
+        channels.append(SlackChannel(settings.slack_url))
+    return channels

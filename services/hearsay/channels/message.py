@@ -8,8 +8,9 @@ from msgspec import Struct
 from hearsay.display.terminal import counted
 from hearsay.display.wording import thread_path
 from hearsay.store.database import Connection
-from hearsay.store.outbox.notices import Notice, NoticeKind, load_outgoing
+from hearsay.store.outbox.notices import load_outgoing
 from hearsay.store.scores.explanations import load_excerpt
+from hearsay_shared.notices import Notice, NoticeKind
 
 _TYPES = {
     NoticeKind.ALERT: "rumor.alert",
@@ -21,7 +22,7 @@ _TYPES = {
 
 
 class Item(Struct, frozen=True):
-    """One thread, and its claim."""
+    """The part of a message that tells of one thread and its claim."""
 
     type: str
     headline: str
@@ -49,8 +50,10 @@ class Item(Struct, frozen=True):
 
 
 class Message(Struct, frozen=True):
+    """What a channel is sent."""
+
     id: str
-    """The same on every attempt."""
+    """The id is the same on every attempt."""
     type: str
     timestamp: datetime
     title: str
@@ -62,7 +65,7 @@ class Message(Struct, frozen=True):
 
 
 def load_message(connection: Connection, notice_id: int, console: str | None) -> Message | None:
-    """None if the posts that it was about have been deleted since."""
+    """Word a notice, or return None if its posts have been deleted since."""
     message_id, created_at, notice, parts = load_outgoing(connection, notice_id)
     items = [
         item for part in parts if part.thread_id and (item := _item(connection, part, console))

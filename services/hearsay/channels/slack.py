@@ -1,7 +1,10 @@
-"""A message in Slack's blocks. A post goes only into plain text, and escaped besides."""
+"""The channel that posts to Slack. A post goes only into plain text, and is escaped besides."""
 
 from html import escape
 
+import msgspec
+
+from hearsay.channels.channel import HttpChannel
 from hearsay.channels.message import Item, Message
 from hearsay.display.terminal import excerpt
 
@@ -14,16 +17,22 @@ _LONGEST_LINK = 1_900
 Block = dict[str, object]
 
 
-def slack_payload(message: Message) -> Block:
-    title = _plain(message.title, _POST_LENGTH)
-    sections = [_section(item, message.is_digest) for item in message.items]
-    return {
-        "text": title["text"],
-        "mrkdwn": False,
-        "unfurl_links": False,
-        "unfurl_media": False,
-        "blocks": [{"type": "section", "text": title}, *sections],
-    }
+class SlackChannel(HttpChannel):
+    """An incoming webhook of Slack's, which takes a message as blocks."""
+
+    name = "slack"
+
+    def send(self, message: Message) -> None:
+        title = _plain(message.title, _POST_LENGTH)
+        sections = [_section(item, message.is_digest) for item in message.items]
+        payload = {
+            "text": title["text"],
+            "mrkdwn": False,
+            "unfurl_links": False,
+            "unfurl_media": False,
+            "blocks": [{"type": "section", "text": title}, *sections],
+        }
+        self.post(msgspec.json.encode(payload))
 
 
 def _section(item: Item, brief: bool) -> Block:

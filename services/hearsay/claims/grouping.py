@@ -1,4 +1,4 @@
-"""Put new alerts into claims."""
+"""The grouping of newly alerting threads into claims."""
 
 import time
 from collections.abc import Collection, Sequence
@@ -19,11 +19,13 @@ MOST_SECONDS = 2.0
 
 
 class Grouper:
+    """The tracker's means of grouping. It caches the wording of the sources that it has read."""
+
     def __init__(self) -> None:
-        self._gists: LRUCache[tuple[str, bool], Wording] = LRUCache(3 * MOST_NEIGHBORS)
+        self._wordings: LRUCache[tuple[str, bool], Wording] = LRUCache(3 * MOST_NEIGHBORS)
 
     def group(self, connection: Connection, thread_ids: Collection[str]) -> set[str]:
-        """Have those of the threads that lack a claim join one or start one, in order of time.
+        """Put each thread that lacks a claim into an old or a new one, in order of time.
 
         Return the threads for which no time was left. At least one is always grouped.
         """
@@ -36,21 +38,21 @@ class Grouper:
         return left
 
     def _group(self, connection: Connection, new: Sequence[Ungrouped]) -> list[str]:
-        """Return the threads that are done with."""
+        """Group one day's threads until the time is up, and return those that were handled."""
         near = tracking.load_neighbors(connection, new, HORIZON, MOST_NEIGHBORS)
         thread_ids = [each.thread_id for each in near] + [each.thread_id for each in new]
-        gists = self._load(connection, thread_ids, new[0].live)
-        places = {key: place for place, key in enumerate(gists)}
-        neighborhood = ClaimIndex(list(gists.values()))
+        wordings = self._load(connection, thread_ids, new[0].live)
+        places = {key: place for place, key in enumerate(wordings)}
+        index = ClaimIndex(list(wordings.values()))
         for key, claim_id, judged, inherited in near:
             if key in places:  # Unless it was deleted just now.
-                neighborhood.settle(places[key], claim_id, judged, inherited)
+                index.settle(places[key], claim_id, judged, inherited)
         done, assigned, deadline = [], [], time.monotonic() + MOST_SECONDS
         for each in new:
             if (place := places.get(each.thread_id)) is not None:
-                match = neighborhood.find_claim(place)
+                match = index.find_claim(place)
                 claim_id, inherits = match or (tracking.open_claim(connection, each.live), False)
-                neighborhood.settle(place, claim_id, inherits, inherits)
+                index.settle(place, claim_id, inherits, inherits)
                 assigned.append(Membership(each.thread_id, claim_id, inherits, inherits))
             done.append(each.thread_id)
             if time.monotonic() > deadline:
@@ -61,9 +63,11 @@ class Grouper:
     def _load(
         self, connection: Connection, thread_ids: Sequence[str], live: bool
     ) -> dict[str, Wording]:
-        gists = {key: self._gists[key, live] for key in thread_ids if (key, live) in self._gists}
-        missing = [key for key in thread_ids if key not in gists]
+        wordings = {
+            key: self._wordings[key, live] for key in thread_ids if (key, live) in self._wordings
+        }
+        missing = [key for key in thread_ids if key not in wordings]
         for some in chunked(missing, 250):  # Each query shows Postgres that we are not frozen.
             for key, source in tracking.load_sources(connection, some, CHARACTERS_READ).items():
-                gists[key] = self._gists[key, live] = Wording.of(*source)
-        return gists
+                wordings[key] = self._wordings[key, live] = Wording.of(*source)
+        return wordings

@@ -15,6 +15,7 @@ from typer.core import TyperCommand, TyperGroup
 
 from hearsay.cli.options import hide_types_in_help
 from hearsay.display.terminal import printable
+from hearsay.runtime import LOG_FORMAT
 from hearsay.runtime.signals import ending_signals
 from hearsay_shared.errors import HearsayError
 
@@ -98,7 +99,7 @@ def main() -> None:
         signal.signal(number, _exit)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A post can hold what the locale cannot show.
         sys.stdout.reconfigure(errors="backslashreplace")
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.basicConfig(format=LOG_FORMAT)
     # The Kafka client's failures reach us as exceptions, and its log would bury our one line.
     logging.getLogger("kafka").setLevel(logging.CRITICAL)
     hide_types_in_help()

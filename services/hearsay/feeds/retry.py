@@ -16,7 +16,7 @@ from hearsay.records import (
 from hearsay.runners.factory import open_runner
 from hearsay.settings import Settings
 from hearsay.stages.names import Stage
-from hearsay.stages.refusals import find_clashes
+from hearsay.stages.post_writer import find_clashes
 from hearsay.store.database import Connection, Database
 from hearsay.store.dead_letters import (
     StoredLetter,

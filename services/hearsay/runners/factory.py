@@ -1,4 +1,4 @@
-"""Opens the runner that the settings ask for."""
+"""The choice between the two runners."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,14 +7,13 @@ from hearsay.runners.runner import Runner
 from hearsay.settings import Settings
 from hearsay.stages.names import AlertScope
 from hearsay.store.database import Database
-from hearsay_model.bundle import Bundle
 
 
 @contextmanager
 def open_runner(
     settings: Settings, database: Database, scope: AlertScope = AlertScope.QUIET
 ) -> Iterator[Runner]:
-    """`scope` says whose alerts must reach people while it is open.
+    """Open the runner that the settings ask for. Alerts within `scope` reach people meanwhile.
 
     Raise HearsayError if the model, the broker, the workers or a channel are unusable.
     """
@@ -25,8 +24,7 @@ def open_runner(
         with KafkaRunner.open(settings, database, scope) as runner:
             yield runner
     else:
-        bundle = Bundle.load(settings.model)
         from hearsay.runners.embedded.runner import EmbeddedRunner
 
-        with EmbeddedRunner.open(settings, database, bundle, scope) as embedded:
+        with EmbeddedRunner.open(settings, database, scope) as embedded:
             yield embedded

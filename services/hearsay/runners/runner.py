@@ -1,4 +1,4 @@
-"""What a source of posts can ask of either runner."""
+"""What a feed can ask of either runner."""
 
 from collections.abc import Callable, Collection, Sequence
 from typing import Protocol
@@ -6,22 +6,24 @@ from typing import Protocol
 from hearsay.records import ChangeRecord
 from hearsay_shared.posts import Post
 
-MANY_MESSAGES = 100
+MANY_RECORDS = 100
 """A live batch of this size has another close behind it."""
 
 
 class Runner(Protocol):
+    """The way into the pipeline, whether its stages run in this command or on Kafka."""
+
     @property
     def model_version(self) -> str:
         """The model that scores what is sent."""
 
     def expect(self, source: Post) -> None:
-        """Hear of a source while its data set is still being read. Idle cores can start on it."""
+        """Let idle cores start on a source, while its data set is still being read."""
 
-    def send(self, messages: Sequence[ChangeRecord]) -> None:
+    def send(self, records: Sequence[ChangeRecord]) -> None:
         """Hand over posts, blocking while the stages are behind.
 
-        A source that is waiting calls this with no posts, at least once a second.
+        A feed that is waiting calls this with no posts, at least once a second.
         """
 
     def flush(self) -> None:

@@ -21,7 +21,7 @@ class Background:
         self._errors: list[Exception] = []
 
     def start(self, work: Callable[[], object]) -> None:
-        """`work` should return once `stopped` is set."""
+        """Run `work` in a new thread. It should return once `stopped` is set."""
 
         def guarded() -> None:
             try:
@@ -51,7 +51,7 @@ class Background:
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
-        """A thread that is stuck on a service does not hold up the exit."""
+        """Stop the threads. One that is stuck on a service does not hold up the exit."""
         self.stopped.set()
         deadline = time.monotonic() + _JOIN_SECONDS
         for thread in self._threads:

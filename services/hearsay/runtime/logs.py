@@ -1,4 +1,4 @@
-"""A worker's log: one JSON object on each line, or plain lines in a terminal."""
+"""A worker's log, which has one JSON object on each line, or plain lines in a terminal."""
 
 import logging
 import sys
@@ -16,7 +16,7 @@ _REPEAT_SECONDS = 10
 
 
 class _Once(logging.Filter):
-    """In an outage the Kafka clients say the same thing many times a second."""
+    """A filter for the Kafka clients, which in an outage say one thing many times a second."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -34,10 +34,10 @@ class _Once(logging.Filter):
 
 @contextmanager
 def structured(**context: str) -> Iterator[None]:
-    """A bug that ends the block is logged in the same form, and exits with 1."""
+    """Write a worker's log within the block. A bug that ends it is logged, and exits with 1."""
     handler = logging.StreamHandler()
     handler.addFilter(_Once())
-    plain = structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)
+    as_text = structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)
     as_json = [structlog.processors.format_exc_info, structlog.processors.JSONRenderer()]
     handler.setFormatter(
         structlog.stdlib.ProcessorFormatter(
@@ -50,7 +50,7 @@ def structured(**context: str) -> Iterator[None]:
             ],
             processors=[
                 structlog.stdlib.ProcessorFormatter.remove_processors_meta,
-                *([plain] if sys.stderr.isatty() else as_json),
+                *([as_text] if sys.stderr.isatty() else as_json),
             ],
         )
     )

@@ -10,7 +10,7 @@ log = logging.getLogger(__name__)
 
 
 def until_it_works(service: str, *outages: type[BaseException]) -> tenacity.Retrying:
-    """Call the result with an idempotent function. Other exceptions pass through."""
+    """Return a caller that repeats an idempotent function for as long as it raises `outages`."""
 
     def report(state: tenacity.RetryCallState) -> None:
         if state.outcome and (error := state.outcome.exception()):

@@ -16,8 +16,10 @@ def ending_signals() -> list[signal.Signals]:
 
 @contextmanager
 def until_signaled(stop: threading.Event | None = None) -> Iterator[threading.Event]:
-    """The first signal sets the event. A second acts as usual, and comes by itself after a while,
-    since work that waits for a service which is down would never finish."""
+    """Set the event at the first signal. A second signal ends the process as usual.
+
+    That one also comes by itself after a while, since work can wait for ever on a dead service.
+    """
     stop = stop or threading.Event()
     usual = {number: signal.getsignal(number) for number in (signal.SIGINT, *ending_signals())}
     insist = threading.Timer(

@@ -1,1 +1,1 @@
-"""The stages. Each takes a batch, and knows nothing of how it travels."""
+"""The five stages. Each takes a batch, and knows nothing of how records travel between them."""

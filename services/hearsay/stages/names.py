@@ -4,6 +4,8 @@ from enum import Enum, StrEnum
 
 
 class Stage(StrEnum):
+    """A worker's name. The alerter runs both the tracker and the notifier."""
+
     AGGREGATOR = "aggregator"
     FEATURES = "features"
     SCORER = "scorer"
@@ -15,15 +17,15 @@ PIPELINE = (Stage.AGGREGATOR, Stage.FEATURES, Stage.SCORER)
 
 
 class AlertScope(Enum):
-    """Whose alerts an alerter sees to."""
+    """The threads whose alerts a tracker and a notifier handle."""
 
     QUIET = "quiet"
-    """Threads that may notify no one. It only groups them."""
+    """These threads may notify no one, so they are only put into claims."""
     REPLAYS = "replays"
     LIVE = "live"
     ALL = "all"
 
     @property
     def live(self) -> list[bool]:
-        """Which values of `live` its threads and its messages can have."""
+        """The values of `live` that this scope's threads and notices can have."""
         return {AlertScope.LIVE: [True], AlertScope.ALL: [False, True]}.get(self, [False])

@@ -13,7 +13,7 @@ from hearsay.records import (
     PostRecord,
     RepostRecord,
 )
-from hearsay.stages.refusals import dead_letter, find_clashes
+from hearsay.stages.dead_letters import dead_letter
 from hearsay.store.database import Connection
 from hearsay.store.dead_letters import save_dead_letters
 from hearsay.store.erasure import deletions
@@ -29,6 +29,7 @@ from hearsay.store.posts.posts import (
 from hearsay.store.posts.reposts import insert_reposts
 from hearsay.store.posts.threads import lock_threads, open_threads
 from hearsay.store.scores.alerts import note_changes
+from hearsay_shared import changes
 from hearsay_shared.changes import CLASH, CONTRADICTION, contradicts, supersedes
 from hearsay_shared.errors import DeadLetter
 from hearsay_shared.placement import Placement, aliases_of
@@ -36,21 +37,21 @@ from hearsay_shared.posts import Post
 
 
 class PostWriter:
-    """One batch, in one transaction. It reads what it needs, and `store` writes."""
+    """The writer of one batch, in one transaction. It first reads what it needs; `store` writes."""
 
-    def __init__(self, connection: Connection, messages: Sequence[ChangeRecord]) -> None:
-        self.disturbed: defaultdict[str, set[str]] = defaultdict(set)
-        """Threads that changed other than by growing, with the posts that were rewritten."""
+    def __init__(self, connection: Connection, records: Sequence[ChangeRecord]) -> None:
+        self.rewritten: defaultdict[str, set[str]] = defaultdict(set)
+        """The threads that changed other than by growing, with their changed posts."""
         self.withdrawn: defaultdict[str, set[str]] = defaultdict(set)
-        """By thread, the posts that have left it. Those that are only hidden are not `erased`."""
+        """The posts that have left each thread. Those that are only hidden are not `erased`."""
         self.erased: defaultdict[str, set[str]] = defaultdict(set)
 
         self._connection = connection
         self._refused: list[DeadLetter] = []
-        arrivals = [each for each in messages if isinstance(each, PostRecord)]
-        self._reposts = [each.repost for each in messages if isinstance(each, RepostRecord)]
-        self._deletions = [each.deletion for each in messages if isinstance(each, DeletionRecord)]
-        statuses = [each.account for each in messages if isinstance(each, AccountRecord)]
+        arrivals = [each for each in records if isinstance(each, PostRecord)]
+        self._reposts = [each.repost for each in records if isinstance(each, RepostRecord)]
+        self._deletions = [each.deletion for each in records if isinstance(each, DeletionRecord)]
+        statuses = [each.account for each in records if isinstance(each, AccountRecord)]
         unkeyed = any(each.post.loose or each.post.edit_ids for each in arrivals)
         links.lock_links(connection, alone=bool(unkeyed or self._deletions or statuses))
 
@@ -85,53 +86,53 @@ class PostWriter:
         self._merges = {key: root for key, root in roots.items() if root and root != key}
 
     def store(self) -> list[PostRecord]:
-        """Give the posts that are new, in their order of arrival. Their threads stay locked."""
+        """Return the posts that are new, in their order of arrival. Their threads stay locked."""
         connection = self._connection
-        buried = self._bury()
-        arrivals = [each for each in self._arrivals if each.post.id not in buried]
+        deleted = self._save_tombstones()
+        arrivals = [each for each in self._arrivals if each.post.id not in deleted]
         reposts = [
             replace(each, original_id=self._aliases.get(each.original_id, each.original_id))
             for each in self._reposts
-            if each.id not in buried
+            if each.id not in deleted
         ]
         reposted = {each.original_id for each in reposts} | set(self._new_aliases.values())
 
-        opening = [each for each in self._arrivals if each.post.id not in buried or self._merges]
+        opening = [each for each in self._arrivals if each.post.id not in deleted or self._merges]
         origins = self._origins(opening)
-        doomed = links.threads_holding(connection, buried)
+        losing = links.threads_holding(connection, deleted)
         closing = [key for each in self._closed for key in accounts.shown_posts(connection, each)]
-        if others := {*reposted, *doomed, *self._merges, *(thread for thread, _ in closing)}:
+        if others := {*reposted, *losing, *self._merges, *(thread for thread, _ in closing)}:
             lock_threads(connection, {*others, *origins})
         changed = open_threads(connection, origins)
 
         accounts.hide(connection, self._take(closing))
         for waiting, thread_id in self._merges.items():
             links.merge_thread(connection, waiting, thread_id)
-            self.disturbed.setdefault(waiting, set())
-            self.disturbed.setdefault(thread_id, set())
+            self.rewritten.setdefault(waiting, set())
+            self.rewritten.setdefault(thread_id, set())
         for thread_id, post_id in links.apply_aliases(connection, self._new_aliases):
-            self.disturbed[thread_id].add(post_id)
-        self._note_gone(deletions.erase_posts(connection, buried), erased=True)
+            self.rewritten[thread_id].add(post_id)
+        self._note_gone(deletions.erase_posts(connection, deleted), erased=True)
         changed += insert_reposts(connection, reposts)
         note_changes(connection, [*changed, *self._new_aliases.values()])
-        new = self._store_posts(self._without_strangers(self._without_hidden(arrivals)))
+        new = self._store_posts(self._without_clashes(self._without_hidden(arrivals)))
         if self._refused:
             save_dead_letters(connection, self._refused)
         return new
 
-    def _origins(self, messages: Sequence[PostRecord]) -> dict[str, Origin]:
-        """Pick the first of each thread's origins that allows the most, unless it is a stranger."""
-        notifying = [each for each in messages if each.origin.live or each.origin.may_notify]
-        known, new = find_clashes(self._connection, messages if notifying else [])
+    def _origins(self, records: Sequence[PostRecord]) -> dict[str, Origin]:
+        """Pick the first of each thread's origins that allows the most, unless its id clashes."""
+        notifying = [each for each in records if each.origin.live or each.origin.may_notify]
+        known, new = find_clashes(self._connection, records if notifying else [])
         origins: dict[str, Origin] = {}
-        for each in sorted(messages, key=lambda m: (not m.origin.live, not m.origin.may_notify)):
+        for each in sorted(records, key=lambda m: (not m.origin.live, not m.origin.may_notify)):
             if (clash := (each.thread_id, each.origin.name)) not in known and clash not in new:
                 origins.setdefault(each.thread_id, each.origin)
-        return {each.thread_id: Origin(each.origin.name) for each in messages} | origins
+        return {each.thread_id: Origin(each.origin.name) for each in records} | origins
 
     def _note_gone(self, keys: Iterable[Key], erased: bool) -> None:
         for thread_id, post_id in keys:
-            self.disturbed[thread_id].add(post_id)
+            self.rewritten[thread_id].add(post_id)
             self.withdrawn[thread_id].add(post_id)
             if erased:
                 self.erased[thread_id].add(post_id)
@@ -146,10 +147,10 @@ class PostWriter:
         accounts.hide(self._connection, [each for each in arrivals if each.post.id in hidden])
         for each in arrivals:
             if each.post.id in self.returned:
-                self.disturbed[each.thread_id].add(each.post.id)
+                self.rewritten[each.thread_id].add(each.post.id)
         return [each for each in arrivals if each.post.id not in hidden]
 
-    def _without_strangers(self, arrivals: list[PostRecord]) -> list[PostRecord]:
+    def _without_clashes(self, arrivals: list[PostRecord]) -> list[PostRecord]:
         """Refuse the posts of an origin that means another thread by the same id."""
         known, new = find_clashes(self._connection, arrivals)
         mixed_in = [key for clash in new for key in clashes.save_clash(self._connection, clash)]
@@ -162,8 +163,8 @@ class PostWriter:
                 own.append(each)
         return own
 
-    def _bury(self) -> set[str]:
-        """Give tombstones to what this batch deletes, and to what it brings that was deleted."""
+    def _save_tombstones(self) -> set[str]:
+        """Mark and return the ids that this batch deletes, or brings though they were deleted."""
         connection = self._connection
         ids = {self._aliases.get(d.post_id, d.post_id) for d in self._deletions if d.post_id}
         for author in {each.author for each in self._deletions if each.author}:
@@ -205,15 +206,37 @@ class PostWriter:
                     refused.append(copy)
                 elif supersedes(copy.post, stored):
                     later.append(copy.post)
-                    self.disturbed[stored.thread_id].add(stored.id)
+                    self.rewritten[stored.thread_id].add(stored.id)
         if later:
             replace_posts(self._connection, later)
         self._refused += [dead_letter(each, CONTRADICTION) for each in refused]
-        return [message for key, message in best.items() if key in new]
+        return [record for key, record in best.items() if key in new]
 
 
-def _placed(message: PostRecord, placement: Placement) -> PostRecord:
-    if (post := placement.place(message.post)) is message.post:
-        return message
+def find_clashes(
+    connection: Connection, records: Sequence[PostRecord]
+) -> tuple[set[clashes.Clash], set[clashes.Clash]]:
+    """Return the known and the new clashes of these posts' threads.
+
+    Origins can share a thread, as a file and a live feed do. Two different sources with one id
+    show that they don't, and then the thread belongs to the origin whose source came first.
+    """
+    own = [each for each in records if not changes.is_platform_id(each.thread_id)]
+    if not own:
+        return set(), set()
+    known, new = clashes.load_clashes(connection, {each.thread_id for each in own}), set()
+    sources = [each for each in own if each.post.is_source]
+    stored = load_copies(connection, (each.thread_id for each in sources)) if sources else []
+    firsts = {post.id: (post, origin) for post, origin in stored if post.is_source}
+    for each in sources:
+        first, origin = firsts.setdefault(each.thread_id, (each.post, each.origin.name))
+        if origin != each.origin.name and changes.clashes(each.post, first):
+            new.add((each.thread_id, each.origin.name))
+    return known, new - known
+
+
+def _placed(record: PostRecord, placement: Placement) -> PostRecord:
+    if (post := placement.place(record.post)) is record.post:
+        return record
     # A replay asks only for the scores of the threads that it knows of.
-    return replace(message, post=post, bulk=False)
+    return replace(record, post=post, bulk=False)

@@ -11,11 +11,12 @@ import pytest
 from standardwebhooks import Webhook
 
 from deployments import eventually, everything, messages
-from hearsay.channels.channel import open_channels
+from hearsay.channels import open_channels
+from hearsay.runners.alerter import Alerter
 from hearsay.runners.factory import open_runner
 from hearsay.settings import load_settings
-from hearsay.stages.alerter import Alerter
 from hearsay.stages.names import AlertScope
+from hearsay.stages.notifier import Notifier
 from invented import post, write
 from live import RUMOR
 from loopback.receiver import PATH, SECRET, Receiver
@@ -128,16 +129,16 @@ def test_a_refused_message_holds_up_no_other_and_retry_after_holds_all(
     database, alerts, receiver, slack, caplog
 ):
     caplog.set_level(logging.DEBUG)
-    alerter = Alerter(database, load_settings(), AlertScope.ALL)
-    alerter.catch_up()
+    Alerter(database, load_settings(), AlertScope.ALL).catch_up()
+    notifier = Notifier(database, load_settings(), AlertScope.ALL)
     _, webhook, slack_channel = open_channels(load_settings())
     receiver.scripted[PATH].append(Answer(400, {"error": receiver.url + PATH}))
     slack.scripted[PATH].append(Answer(429, headers={"retry-after": "600"}))
-    assert alerter.deliver(slack_channel)
-    eventually(lambda: len(receiver.taken) == 3, lambda: alerter.deliver(webhook))
+    assert notifier.deliver(slack_channel)
+    eventually(lambda: len(receiver.taken) == 3, lambda: notifier.deliver(webhook))
     order = [each["data"]["items"][0]["thread_id"] for each in receiver.messages()]
     assert order == ["t2021", "t2022", "t2020"]
-    assert not alerter.deliver(slack_channel)
+    assert not notifier.deliver(slack_channel)
     assert "HTTP 429" in caplog.text
     assert not any(each in caplog.text + everything(database) for each in (PATH, SECRET[6:]))
 

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from deployments import eventually, rows_read
-from hearsay.channels.channel import open_channels
+from hearsay.channels import open_channels
+from hearsay.runners.alerter import Alerter
 from hearsay.settings import load_settings
-from hearsay.stages.alerter import Alerter
 from hearsay.stages.names import AlertScope
 from hearsay.store.outbox.deliveries import give_up_others, take_delivery
 from invented import START, post

@@ -16,9 +16,9 @@ import hearsay_migrations
 import invented
 from deployments import connect, messages, snapshot
 from hearsay.records import FeaturesRecord, PackedMatrix, decode, encode
+from hearsay.runners.alerter import Alerter
 from hearsay.settings import Settings
 from hearsay.stages.aggregator import Aggregator
-from hearsay.stages.alerter import Alerter
 from hearsay.stages.features import FeatureWorker
 from hearsay.stages.names import AlertScope
 from hearsay.stages.scorer import Scorer

@@ -19,6 +19,8 @@ from hearsay.runners.factory import open_runner
 from hearsay.runtime import metrics
 from hearsay.settings import Settings
 from hearsay.stages.aggregator import Aggregator
+from hearsay.store.scores.scores import load_findings
+from hearsay_model.bundle import Bundle
 from hearsay_shared.errors import HearsayError
 from hearsay_shared.posts import posting_order
 from hearsay_shared.threads import scheduled_windows
@@ -27,14 +29,22 @@ THREADS = [invented.thread(f"t{number}", 1 + number, number % 2) for number in r
 POSTS = sorted((post for each in THREADS for post in each), key=posting_order)
 
 
+def scored(database, running, records):
+    """Has the pool score the windows, and reads their scores back in the same order."""
+    running.submit(records)
+    running.wait()
+    stored = database.run(load_findings, [each[0].id for each in THREADS], Bundle.load().version)
+    by_revision = {(each.thread_id, each.revision): each for each in stored}
+    return [by_revision[each.thread_id, each.revision.number] for each in records]
+
+
 @pytest.mark.parametrize("count", [1, 3])
-def test_any_number_of_copies_answers_in_the_order_of_the_windows(
-    database, model, monkeypatch, count
-):
+def test_any_number_of_processes_gives_each_window_its_score(database, model, monkeypatch, count):
     monkeypatch.setattr(pool, "usable_cores", lambda: count)
-    windows = [each.posts for each in Aggregator(database).process(messages(POSTS))]
-    with closing(pool.ScoringPool(model.bundle, "cpu")) as running:
-        found = [each.p_rumor for each in running.submit(windows)()]
+    records = Aggregator(database).process(messages(POSTS))
+    windows = [each.posts for each in records]
+    with closing(pool.ScoringPool(Settings(device="cpu"), model.bundle)) as running:
+        found = [each.p_rumor for each in scored(database, running, records)]
     expected = [each.p_rumor for each in model.score(windows)]
     assert found == pytest.approx(expected, abs=1e-4)
 
@@ -52,18 +62,19 @@ def test_scores_that_are_under_way_all_arrive_and_are_timed(database, monkeypatc
     assert {"aggregator", "features", "scorer"} <= {stage for (stage,) in timed}
 
 
-def test_an_expected_source_is_measured_ahead_and_scores_the_same(model):
+def test_an_expected_source_is_measured_ahead_and_scores_the_same(database, model):
     window = tuple(THREADS[1])
-    with closing(pool.ScoringPool(model.bundle, "cpu")) as running:
+    records = Aggregator(database).process(messages(window))[-1:]
+    with closing(pool.ScoringPool(Settings(device="cpu"), model.bundle)) as running:
         running.await_loading()
         metrics.take_samples()
         running.expect(replace(window[0], text="Another text under the same id"))
         eventually(lambda: metrics.take_samples()["features"].cpu_seconds)
-        [found] = running.submit([window])()
+        [found] = scored(database, running, records)
     assert found.p_rumor == pytest.approx(model.score([window])[0].p_rumor, abs=1e-4)
 
 
-def test_a_copy_that_dies_is_one_line_and_the_next_run_scores_the_rest(database):
+def test_a_process_that_dies_is_one_line_and_the_next_run_scores_the_rest(database):
     with open_runner(Settings(device="cpu"), database) as embedded:
         embedded.send(messages(THREADS[0], bulk=False))
         for process in eventually(multiprocessing.active_children):

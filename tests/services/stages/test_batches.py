@@ -10,7 +10,7 @@ from deployments import messages
 from hearsay.feeds.replay import paced
 from hearsay.records import Origin, record_of
 from hearsay.stages.aggregator import Aggregator
-from hearsay.stages.splitter import Splitter
+from hearsay.stages.dead_letters import Splitter
 from hearsay.store.database import DatabaseDownError
 from hearsay_shared.changes import CLASH
 from hearsay_shared.resources.batches import MAX_BATCH_SIZE

@@ -6,11 +6,10 @@ from msgspec.structs import replace
 
 import invented
 from deployments import eventually, messages
-from hearsay.runners import heartbeat, sampling
+from hearsay.runners import monitoring
 from hearsay.runners.factory import open_runner
 from hearsay.settings import Settings
 from hearsay.stages.aggregator import Aggregator
-from hearsay.stages.score_writer import ScoreWriter
 from hearsay.stages.scorer import Scorer
 from hearsay.store.scores.due import replaying, scored_by_others
 from hearsay_model.predict import Predictor
@@ -127,21 +126,22 @@ def test_a_command_that_starts_leaves_a_running_replays_threads_alone(database):
         ((0.1, 0.4, 0.9), (3, "raised")),
     ],
 )
-def test_an_alert_depends_on_no_order_and_no_batch(database, model, pending, chances, alert):
+def test_an_alert_depends_on_no_order_and_no_batch(
+    database, model, scorer, pending, chances, alert
+):
     columns = {leg.name: leg.columns for leg in model.bundle.settings.legs}
     scores = Predictor(model.bundle, "cpu").predict_flat([each.unpack(columns) for each in pending])
     scores = [replace(each, p_rumor=p) for each, p in zip(scores, chances, strict=True)]
-    keeper = ScoreWriter(database, model.bundle.info)
     for order, size in itertools.product(itertools.permutations(range(3)), (1, 2, 3)):
         database.rows("TRUNCATE alerts, scores CASCADE")
         for part in (order[start : start + size] for start in range(0, 3, size)):
-            keeper.keep([pending[n] for n in part], [scores[n] for n in part])
+            database.run(scorer.store, [pending[n] for n in part], [scores[n] for n in part])
         assert database.rows("SELECT revision, status FROM alerts") == [alert], (order, size)
 
 
 def test_a_failure_of_the_sampler_or_the_heartbeat_ends_the_worker(database, monkeypatch):
-    monkeypatch.setattr(sampling, "SAMPLE_SECONDS", 0.03)
-    monkeypatch.setattr(heartbeat, "_HEARTBEAT_SECONDS", 0.01)
+    monkeypatch.setattr(monitoring, "SAMPLE_SECONDS", 0.03)
+    monkeypatch.setattr(monitoring, "_HEARTBEAT_SECONDS", 0.01)
 
     def work(table, open_block):
         with open_block(stop := threading.Event()):
@@ -149,6 +149,6 @@ def test_a_failure_of_the_sampler_or_the_heartbeat_ends_the_worker(database, mon
             assert stop.wait(120)
 
     with pytest.raises(Exception, match="pipeline_samples"):
-        work("pipeline_samples", lambda stop: sampling.sampling(database, stop))
+        work("pipeline_samples", lambda stop: monitoring.sampling(database, stop))
     with pytest.raises(Exception, match="workers"):
-        work("workers", lambda stop: heartbeat.heartbeat(database, stop, "scorer", "prefix"))
+        work("workers", lambda stop: monitoring.heartbeat(database, stop, "scorer", "prefix"))

@@ -11,7 +11,7 @@ import typer
 
 from hearsay.cli.options import Dates
 from hearsay.cli.progress import Progress
-from hearsay.runners.embedded.process import start_loading
+from hearsay.runners.embedded.forkserver import start_loading
 from hearsay.settings import Settings, load_settings
 from hearsay_shared.datasets.dataset import Dataset
 from hearsay_shared.datasets.reader import read_dataset, require_paths

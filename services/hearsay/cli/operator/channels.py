@@ -1,6 +1,7 @@
 """The command `hearsay test-message`, which tries each channel."""
 
-from hearsay.channels.channel import DeliveryError, open_channels
+from hearsay.channels import open_channels
+from hearsay.channels.channel import DeliveryError
 from hearsay.channels.message import trial_message
 from hearsay.settings import load_settings
 from hearsay_shared.errors import HearsayError

@@ -1,1 +1,1 @@
-"""The stages with no broker: Postgres work in this process, and the model in a few others."""
+"""The runner with no broker: the command runs the stages, and scores in a few more processes."""

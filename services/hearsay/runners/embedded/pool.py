@@ -1,125 +1,126 @@
-"""Copies of the model, each in a process of its own, so that Python can use several cores."""
+"""The pool of processes that compute features and scores, so that Python can use several cores."""
 
 import math
+import multiprocessing
+import os
 import zlib
-from collections import defaultdict
+from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from multiprocessing import Pipe
-from multiprocessing.connection import Connection
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from typing import TypeVar
 
 import msgspec
+from more_itertools import map_reduce
 
-from hearsay.runners.embedded.process import Answer, Task, new_process
+from hearsay.records import WindowRecord
+from hearsay.runners.embedded import process
+from hearsay.runners.embedded.forkserver import start_loading
 from hearsay.runtime import metrics
-from hearsay.stages.names import Stage
+from hearsay.settings import Settings
 from hearsay_model.bundle import Bundle
 from hearsay_shared.errors import HearsayError
 from hearsay_shared.posts import Post
 from hearsay_shared.resources.cores import usable_cores
-from hearsay_shared.scores import FlatScore
-from hearsay_shared.threads import Window, window_of
 
-_MOST_COPIES = 4
-"""More would only wait for the one process that reads and stores."""
+_MOST_PROCESSES = 4
+"""More would only wait for the one process that reads and aggregates."""
 _EXPECTED_AT_ONCE = 200
 _MOST_EXPECTED = 20_000
-"""Well within a copy's cache."""
+"""This many sources fit well within a process's cache."""
 
-
-class ModelError(Exception):
-    """The model raised an exception in its own process."""
+T = TypeVar("T")
 
 
 class ScoringPool:
-    """They load in the background. A thread always goes to the same copy, which has its posts'
-    features in its cache."""
+    """The scoring processes. A thread always goes to the one that has its features cached."""
 
-    def __init__(self, bundle: Bundle, device: str) -> None:
-        count = min(cores := usable_cores(), _MOST_COPIES)
-        self._copies = [_Copy(bundle, device, math.ceil(cores / count)) for _ in range(count)]
+    def __init__(self, settings: Settings, bundle: Bundle) -> None:
+        """Start the processes, which load the model in the background."""
+        start_loading()
+        count = min(cores := usable_cores(), _MOST_PROCESSES)
+        environment = {
+            "HEARSAY_LEGS": os.environ.get("HEARSAY_LEGS", ""),
+            "LOKY_MAX_CPU_COUNT": str(math.ceil(cores / count)),  # This sets the encoder's threads.
+        }
+        their_end, self._lifeline = multiprocessing.Pipe(duplex=False)
+        setup = their_end, settings, bundle, environment
+        context = multiprocessing.get_context("forkserver")
+        self._shares = [
+            _Share(ProcessPoolExecutor(1, context, process.start, setup)) for _ in range(count)
+        ]
+        self._batches: deque[list[Future[None]]] = deque()
 
     def await_loading(self) -> None:
-        """Raise HearsayError if the model is unusable."""
-        for copy in self._copies:
-            copy.loaded.result()
+        """Block until the model has loaded, or raise HearsayError if it is unusable."""
+        for share in self._shares:
+            share.warming.result()
 
     def expect(self, source: Post) -> None:
-        self._owner(source).expect(source)
+        """Have a source measured ahead, if its process is idle before the source's window comes."""
+        self._share_of(source.id).expect(source)
 
-    def submit(self, windows: Sequence[Window]) -> Callable[[], list[FlatScore]]:
-        """Start on the windows. The function that this gives waits for their scores."""
-        owners = [self._owner(window[0]) for window in windows]
-        shares = defaultdict(list)
-        for owner, window in zip(owners, windows, strict=True):
-            shares[owner].append(window)
-        futures = {owner: owner.ask(Task(share)) for owner, share in shares.items()}
+    def submit(self, windows: Sequence[WindowRecord]) -> None:
+        """Start to score a batch."""
+        parts = map_reduce(windows, lambda window: self._share_of(window.thread_id))
+        self._batches.append(
+            [share.call(process.score, msgspec.msgpack.encode(parts[share])) for share in parts]
+        )
 
-        def wait() -> list[FlatScore]:
-            scores = {owner: iter(future.result()) for owner, future in futures.items()}
-            return [next(scores[owner]) for owner in owners]
+    def wait(self, leaving: int = 0) -> None:
+        """Block until all but the latest batches are stored.
 
-        return wait
+        A process's error is raised here, as is a HearsayError if one has died.
+        """
+        while len(self._batches) > leaving:
+            for part in self._batches.popleft():
+                part.result()
 
     def close(self) -> None:
-        for copy in self._copies:
-            copy.close()
+        """End the processes at once. Whatever they had not scored is still due in Postgres."""
+        self._lifeline.close()
+        for share in self._shares:
+            share.close()
 
-    def _owner(self, source: Post) -> "_Copy":
-        return self._copies[zlib.crc32(source.id.encode()) % len(self._copies)]
+    def _share_of(self, thread_id: str) -> "_Share":
+        return self._shares[zlib.crc32(thread_id.encode()) % len(self._shares)]
 
 
-class _Copy:
-    """A process, and a thread here that hands it one task after another."""
+class _Share:
+    """One process, and a thread that hands it one task after another.
 
-    def __init__(self, bundle: Bundle, device: str, cores: int) -> None:
-        self._pipe, theirs = Pipe()
-        self._process = new_process(theirs, bundle, device, cores)
-        self._thread = ThreadPoolExecutor(1)
-        self._started = self._thread.submit(self._start, theirs)
-        self.loaded = self._latest = self.ask(Task([]))
+    Without the thread, the first task would block until the process has its imports. Before
+    Python 3.11.5, an executor also hangs if its process dies while a large task waits for it.
+    """
+
+    def __init__(self, executor: ProcessPoolExecutor) -> None:
+        self._executor, self._thread = executor, ThreadPoolExecutor(1)
         self._expected: list[Post] = []
         self._room = _MOST_EXPECTED
+        self.warming = self.call(process.warm_cache, [])
 
-    def ask(self, task: Task) -> Future[list[FlatScore]]:
-        return self._thread.submit(self._exchange, msgspec.msgpack.encode(task))
+    def call(self, task: Callable[[T], dict[str, metrics.Sample]], argument: T) -> Future[None]:
+        def run() -> None:
+            try:
+                samples = self._executor.submit(task, argument).result()
+            except (BrokenExecutor, EOFError, ConnectionError) as error:
+                raise HearsayError(
+                    "a process that runs the model has ended, perhaps for lack of memory; "
+                    "run the command again to score what is left"
+                ) from error
+            for stage, sample in samples.items():
+                metrics.add(stage, sample)
+
+        return self._thread.submit(run)
 
     def expect(self, source: Post) -> None:
-        """Have it work ahead whenever it is idle. What it doesn't get to is simply done later."""
         if self._room:
             self._room -= 1
             self._expected.append(source)
-        if self._latest.done() and self._expected:
-            self._latest.result()
-            windows = [window_of([each]) for each in self._expected[-_EXPECTED_AT_ONCE:]]
+        if self.warming.done() and self._expected:
+            self.warming.result()
+            self.warming = self.call(process.warm_cache, self._expected[-_EXPECTED_AT_ONCE:])
             del self._expected[-_EXPECTED_AT_ONCE:]
-            self._latest = self.ask(Task(windows, score=False))
 
     def close(self) -> None:
-        """It holds nothing that is not also due in Postgres."""
-        if self._started.exception() is None:
-            self._process.kill()
         self._thread.shutdown(cancel_futures=True)
-        self._pipe.close()
-
-    def _start(self, theirs: Connection) -> None:
-        with theirs:
-            self._process.start()
-
-    def _exchange(self, task: bytes) -> list[FlatScore]:
-        try:
-            self._started.result()
-            self._pipe.send_bytes(task)
-            answer = msgspec.msgpack.decode(self._pipe.recv_bytes(), type=Answer)
-        except (EOFError, OSError) as error:
-            raise HearsayError(
-                "a process that runs the model has ended, perhaps for lack of memory; "
-                "run the command again to score what is left"
-            ) from error
-        if answer.error:
-            raise HearsayError(answer.error)
-        if answer.fault:
-            raise ModelError(answer.fault)
-        metrics.add(Stage.FEATURES, metrics.Sample(len(answer.scores), answer.feature_seconds))
-        metrics.add(Stage.SCORER, metrics.Sample(0, answer.network_seconds))
-        return answer.scores
+        self._executor.shutdown()

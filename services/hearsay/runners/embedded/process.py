@@ -1,93 +1,71 @@
-"""A process that runs a copy of the model: the feature worker's and the scorer's arithmetic.
+"""The code of a scoring process, which runs a feature worker and a scorer on a share of threads.
 
-The command imports this too, so it loads torch only inside the process.
+The command imports this too, so the stages, which need torch, are imported only when they load.
 """
 
-import multiprocessing
-import multiprocessing.forkserver
+import logging
 import os
-import tempfile
-import time
-import traceback
-from contextlib import suppress
+import threading
+from contextlib import ExitStack, suppress
+from functools import cache
 from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
+from typing import TYPE_CHECKING
 
 import msgspec
-from msgspec import Struct
 
+from hearsay.records import WindowRecord
+from hearsay.runtime import LOG_FORMAT, metrics
+from hearsay.runtime.outages import until_it_works
+from hearsay.settings import Settings
+from hearsay.stages.dead_letters import Splitter
+from hearsay.store.database import open_database
 from hearsay_model.bundle import Bundle
-from hearsay_shared.errors import HearsayError, first_line
+from hearsay_shared.errors import HearsayError
+from hearsay_shared.posts import Post
 from hearsay_shared.scores import FlatScore
-from hearsay_shared.threads import Window
+
+if TYPE_CHECKING:
+    from hearsay.stages.features import FeatureWorker
+
+_setup: tuple[Settings, Bundle]
+_held = ExitStack()
 
 
-class Task(Struct):
-    windows: list[Window]
-    score: bool = True
-    """If not, their features are only cached."""
+def start(lifeline: Connection, settings: Settings, bundle: Bundle, env: dict[str, str]) -> None:
+    """Set the process up. It ends as soon as the command closes `lifeline`, or dies."""
+    global _setup
+    _setup = settings, bundle
+    os.environ.update(env)
+    logging.basicConfig(format=LOG_FORMAT)
+    threading.Thread(target=lambda: lifeline.poll(None) and os._exit(0), daemon=True).start()
 
 
-class Answer(Struct):
-    scores: list[FlatScore] = []
-    feature_seconds: float = 0
-    network_seconds: float = 0
-    error: str | None = None
-    """The model cannot be used at all."""
-    fault: str | None = None
-    """The model failed on this task, and can take the next."""
+def warm_cache(sources: list[Post]) -> dict[str, metrics.Sample]:
+    """Load the stages, and measure sources ahead of their windows. Return the work's metrics."""
+    features, _ = _stages()
+    with suppress(Exception):  # The fault is met again when the source's window comes.
+        features.warm_cache(sources)
+    return metrics.take_samples()
 
 
-def start_loading() -> None:
-    """Start the process from which the copies are forked. It needs seconds for its imports."""
-    # Or, since it starts as `python -c`, it would import from the user's current folder.
-    os.environ["PYTHONSAFEPATH"] = "1"
-    multiprocessing.forkserver.set_forkserver_preload([f"{__package__}.preload"])
-    # Its socket's path is limited to about 100 bytes, which TMPDIR alone can pass.
-    usual, tempfile.tempdir = tempfile.tempdir, "/tmp"
-    try:
-        multiprocessing.forkserver.ensure_running()
-    finally:
-        tempfile.tempdir = usual
+def score(packed_windows: bytes) -> dict[str, metrics.Sample]:
+    """Score the windows and store the scores. Return the work's metrics."""
+    _, both = _stages()
+    both.run(msgspec.msgpack.decode(packed_windows, type=list[WindowRecord]))
+    return metrics.take_samples()
 
 
-def new_process(pipe: Connection, bundle: Bundle, device: str, cores: int) -> BaseProcess:
-    start_loading()
-    legs = os.environ.get("HEARSAY_LEGS", "")
-    # The second sets what `usable_cores` finds, and so the encoder's threads.
-    settings = {"HEARSAY_LEGS": legs, "LOKY_MAX_CPU_COUNT": str(cores)}
-    arguments = pipe, bundle, device, settings
-    return multiprocessing.get_context("forkserver").Process(target=_serve, args=arguments)
+@cache
+def _stages() -> tuple["FeatureWorker", Splitter[WindowRecord, FlatScore]]:
+    from hearsay.stages.features import FeatureWorker
+    from hearsay.stages.scorer import Scorer
 
-
-def _serve(pipe: Connection, bundle: Bundle, device: str, settings: dict[str, str]) -> None:
-    """Give an `Answer` to each `Task` until the command is gone, however it ends."""
-    os.environ.update(settings)
-    with suppress(EOFError, ConnectionError):
-        try:
-            _work(pipe, bundle, device)
-        except (HearsayError, OSError) as error:  # A full disk is an OSError.
-            while True:
-                pipe.send_bytes(msgspec.msgpack.encode(Answer(error=str(error))))
-                pipe.recv_bytes()
-
-
-def _work(pipe: Connection, bundle: Bundle, device: str) -> None:
-    from hearsay_model.features.featurizer import Featurizer
-    from hearsay_model.predict import Predictor
-
-    predictor, featurizer = Predictor(bundle, device), Featurizer.for_bundle(bundle, device)
-    while True:
-        task = msgspec.msgpack.decode(pipe.recv_bytes(), type=Task)
-        started = time.process_time()
-        try:
-            features = featurizer.featurize(task.windows)
-            measured = time.process_time()
-            scores = predictor.predict_flat(features) if task.score else []
-            answer = Answer(scores, measured - started, time.process_time() - measured)
-        except HearsayError:
-            raise
-        except Exception as error:  # Working ahead can fail in silence: the window comes again.
-            summary = f"{type(error).__name__}: {first_line(error)}\n{traceback.format_exc()}"
-            answer = Answer(fault=summary if task.score else None)
-        pipe.send_bytes(msgspec.msgpack.encode(answer))
+    settings, bundle = _setup
+    # The command has opened this database already, so a failure here is an outage.
+    patiently = until_it_works("Postgres", HearsayError)
+    database = patiently(lambda: _held.enter_context(open_database(settings)))
+    scorer = Scorer(database, bundle, settings.device)
+    features = FeatureWorker(bundle, settings.device)
+    return features, Splitter(
+        database, lambda batch: scorer.process(features.process(batch)), bundle.version
+    )

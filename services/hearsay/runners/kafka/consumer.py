@@ -1,20 +1,22 @@
-"""The loop of every kafka-python worker."""
+"""Reading a topic: the decoding of its records, and the loop of every kafka-python worker."""
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import closing
+from types import UnionType
+from typing import Protocol
 
 from kafka import KafkaConsumer
 from kafka.errors import CommitFailedError, RebalanceInProgressError, RetriableError
 
-from hearsay.records import M
-from hearsay.runners.kafka.decoding import decode_records, size_of_record
+from hearsay.records import R, decode
 from hearsay.runners.kafka.topics import SESSION_SECONDS, Topics
 from hearsay.runtime import metrics
 from hearsay.stages.names import Stage
 from hearsay.store.database import Database
-from hearsay_shared.errors import first_line
+from hearsay.store.dead_letters import save_dead_letters
+from hearsay_shared.errors import BadRecordError, DeadLetter, first_line
 from hearsay_shared.resources.batches import bounded
 
 log = logging.getLogger(__name__)
@@ -22,12 +24,43 @@ log = logging.getLogger(__name__)
 _BATCH_SIZE = 200
 
 
+class RawRecord(Protocol):
+    """A record as kafka-python or Faust has read it, before it is decoded."""
+
+    topic: str
+    partition: int
+    offset: int
+    value: bytes | None
+
+
+def size_of_record(record: RawRecord) -> int:
+    return len(record.value or b"")
+
+
+def decode_records(
+    database: Database, stage: Stage, records: Iterable[RawRecord], kind: type[R] | UnionType
+) -> list[R]:
+    """Return the valid records. The others are in `dead_letters` when this returns."""
+    valid: list[R] = []
+    refused = []
+    for record in records:
+        content = record.value or b""
+        try:
+            valid.append(decode(content, kind))
+        except BadRecordError as error:
+            location = f"{record.topic}, partition {record.partition}, offset {record.offset}"
+            refused.append(DeadLetter(stage, location, str(error), content))
+    if refused:
+        database.run(save_dead_letters, refused)
+    return valid
+
+
 def consume(
     topics: Topics,
     database: Database,
     stage: Stage,
-    kind: type[M],
-    handle: Callable[[list[M]], object],
+    kind: type[R],
+    handle: Callable[[list[R]], object],
     stop: threading.Event,
 ) -> None:
     """Run until stopped. `handle` returns only once its output is confirmed."""

@@ -14,7 +14,7 @@ from faust.exceptions import ProducerSendError
 from faust.types import EventT
 
 from hearsay.records import ChangeRecord, WindowRecord, encode
-from hearsay.runners.kafka.decoding import decode_records, size_of_record
+from hearsay.runners.kafka.consumer import decode_records, size_of_record
 from hearsay.runners.kafka.faust_parts import CommittedConsumer, StoppableWorker
 from hearsay.runners.kafka.security import Security
 from hearsay.runners.kafka.topics import METADATA_SECONDS, SEND_SECONDS, SESSION_SECONDS, Topics
@@ -83,20 +83,19 @@ def build_app(topics: Topics, database: Database, data_folder: str) -> faust.App
         topics.read_by(Stage.AGGREGATOR), key_serializer="raw", value_serializer="raw"
     )
     aggregator = Aggregator(database)
-    waiting: asyncio.Queue[EventT[Any]] = asyncio.Queue(BATCH_SIZE)
-    taken, waiting_size = asyncio.Event(), 0
+    batch: list[EventT[Any]] = []
+    batch_size, one_at_a_time = 0, asyncio.Lock()
 
     # Faust acknowledges an event even if its agent raises, with take() too. So events are
     # acknowledged by hand once their batch is done, and a failure crashes the worker.
     @app.agent(posts, supervisor_strategy=mode.CrashingSupervisor)
     async def receive(stream: Any) -> None:
-        nonlocal waiting_size
+        nonlocal batch_size
         async for event in stream.noack().events():
-            await waiting.put(event)
-            waiting_size += size_of_record(event.message)
-            if waiting_size > MAX_BATCH_SIZE:
-                taken.clear()
-                await taken.wait()
+            batch.append(event)
+            batch_size += size_of_record(event.message)
+            if len(batch) >= BATCH_SIZE or batch_size > MAX_BATCH_SIZE:
+                await aggregate()
 
     def process(events: list[EventT[Any]]) -> list[WindowRecord]:
         records = (event.message for event in events)
@@ -104,7 +103,7 @@ def build_app(topics: Topics, database: Database, data_folder: str) -> faust.App
         return aggregator.process(decode_records(database, stage, records, ChangeRecord))
 
     async def publish(windows: list[WindowRecord]) -> None:
-        """Faust only logs a send that fails, so await each one's receipt."""
+        """Send the windows and await each receipt, since Faust only logs a send that fails."""
         topic = topics.read_by(Stage.FEATURES)
         while True:
             try:
@@ -123,16 +122,18 @@ def build_app(topics: Topics, database: Database, data_folder: str) -> faust.App
                 await asyncio.sleep(1)
 
     async def aggregate() -> None:
-        nonlocal waiting_size
-        while True:
-            events = [await waiting.get()]
-            await asyncio.sleep(_GATHER_SECONDS)
-            events.extend(waiting.get_nowait() for _ in range(waiting.qsize()))
-            waiting_size = 0
-            taken.set()
+        nonlocal batch, batch_size
+        async with one_at_a_time:
+            events, batch, batch_size = batch, [], 0
             await publish(await asyncio.to_thread(process, events))
             for event in events:
                 event.ack()
+
+    async def aggregate_the_rest() -> None:
+        while True:
+            await asyncio.sleep(_GATHER_SECONDS)
+            if batch:
+                await aggregate()
 
     async def sweep() -> None:
         await asyncio.to_thread(aggregator.start)
@@ -141,6 +142,6 @@ def build_app(topics: Topics, database: Database, data_folder: str) -> faust.App
             metrics.tick()
             await asyncio.sleep(SWEEP_SECONDS)
 
-    app.task(aggregate)
+    app.task(aggregate_the_rest)
     app.task(sweep)
     return app

@@ -27,7 +27,7 @@ class _CommittedThread(driver.AIOKafkaConsumerThread):
 
 
 class CommittedConsumer(driver.Consumer):
-    """Skips aborted records. Faust does that only under `exactly_once`, which hangs on restarts."""
+    """A consumer that skips aborted records. Faust's does so only in a mode that can hang."""
 
     logger = _FAUST_LOG
 
@@ -59,13 +59,12 @@ class CommittedConsumer(driver.Consumer):
 
 
 class StoppableWorker(faust.Worker):
-    """Ends when an event is set, and leaves the signals to its process."""
+    """A Faust worker that ends when an event is set, and leaves the signals to its process."""
 
     logger = _FAUST_LOG
 
     def run_until(self, stop: threading.Event) -> None:
-        """Raise the error if the application crashes."""
-
+        """Run until stopped, or raise the error with which the application crashed."""
         tables: Any = self.app.tables
 
         def poll(patience: float) -> None:

@@ -1,4 +1,4 @@
-"""Follow a topic that an operator can delete and make again, or give more partitions."""
+"""How a worker keeps up with a topic that an operator makes again or gives more partitions."""
 
 import logging
 import threading
@@ -37,7 +37,7 @@ def follow(
     """
     topic, warned_at = topics.read_by(stage), time.monotonic()
 
-    def mind(layout: Layout, interrupt: threading.Event) -> None:
+    def notice_change(layout: Layout, interrupt: threading.Event) -> None:
         with suppress(KafkaError):  # The reader reports an outage.
             if not interrupt.is_set() and layouts_of(admin, [topic]).get(topic) != layout:
                 log.warning(
@@ -52,7 +52,7 @@ def follow(
     while not stop.is_set():
         if layout := _prepare(admin, topic, topics.group(stage), database):
             with Background(interrupt := threading.Event()) as background:
-                background.repeat(partial(mind, layout, interrupt), _CHECK_SECONDS)
+                background.repeat(partial(notice_change, layout, interrupt), _CHECK_SECONDS)
                 background.repeat(partial(relay, interrupt), 0.1)
                 read(interrupt)
         elif not stop.wait(_CHECK_SECONDS / 4) and time.monotonic() > warned_at + _WARN_SECONDS:
@@ -64,7 +64,7 @@ def _prepare(admin: KafkaAdminClient, topic: str, group: str, database: Database
     """Return the topic's layout, or None if it cannot be read yet.
 
     Offsets that were committed for a deleted topic can land on its successor, so that one is read
-    from its start. Kafka allows the reset only once every copy of the worker has left the group.
+    from its start. Kafka allows the reset only once all of the stage's workers have left the group.
     """
     with suppress(KafkaError):
         if (layout := layouts_of(admin, [topic]).get(topic)) is None:

@@ -30,7 +30,7 @@ _briefly = tenacity.Retrying(
 
 
 class Offsets:
-    """In an outage, its methods raise Kafka's errors."""
+    """A view of the stages' committed offsets. In an outage, its methods raise Kafka's errors."""
 
     def __init__(self, admin: KafkaAdminClient, topics: Topics) -> None:
         self._admin, self._topics = admin, topics

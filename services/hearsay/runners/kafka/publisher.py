@@ -1,4 +1,4 @@
-"""Sending with confirmation."""
+"""Writing to a topic, with the broker's confirmation of each record."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ from hearsay.stages.names import Stage
 
 
 class Publisher:
-    """Sends messages to a stage, keyed by thread."""
+    """A producer of one stage's input, keyed by thread."""
 
     def __init__(self, topics: Topics, to: Stage) -> None:
         self._topic = topics.read_by(to)
@@ -25,14 +25,14 @@ class Publisher:
             metrics_enabled=False,
         )
 
-    def publish(self, messages: Sequence[Record]) -> None:
+    def publish(self, records: Sequence[Record]) -> None:
         """Block until the broker has them all."""
-        until_it_works("Kafka", RetriableError)(self._attempt, messages)
+        until_it_works("Kafka", RetriableError)(self._attempt, records)
 
-    def _attempt(self, messages: Sequence[Record]) -> None:
+    def _attempt(self, records: Sequence[Record]) -> None:
         sends = [
-            self._producer.send(self._topic, encode(message), message.thread_id.encode())
-            for message in messages
+            self._producer.send(self._topic, encode(record), record.thread_id.encode())
+            for record in records
         ]
         self._producer.flush()
         # flush() says nothing of a failed send; only its future does.

@@ -1,4 +1,4 @@
-"""A source's side of the Kafka runner: publish posts, keep pace with the workers, and wait."""
+"""A feed's side of the Kafka runner: publish posts, keep pace with the workers, and wait."""
 
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -11,7 +11,7 @@ from hearsay.records import ChangeRecord, PostRecord, is_bulk
 from hearsay.runners.kafka.offsets import Offsets
 from hearsay.runners.kafka.publisher import Publisher
 from hearsay.runners.kafka.topics import Topics, open_admin
-from hearsay.runners.runner import MANY_MESSAGES
+from hearsay.runners.runner import MANY_RECORDS
 from hearsay.runtime.outages import until_it_works
 from hearsay.settings import Settings
 from hearsay.stages.names import PIPELINE, AlertScope, Stage
@@ -23,7 +23,7 @@ from hearsay_shared.errors import HearsayError
 from hearsay_shared.posts import Post
 
 MAX_LAG = 4_000
-"""How many messages may wait, over all topics, before a live source holds back."""
+"""How many records may wait, over all topics, before a live feed holds back."""
 # A replay holds back far sooner, so that a live post never queues behind much of it. The unit is
 # the work of one reply, about a millisecond.
 _SOURCE_COST = 20
@@ -39,6 +39,8 @@ _RESTART_PATIENCE_SECONDS = 60
 
 
 class KafkaRunner:
+    """A `Runner` that publishes to Kafka, where workers run the stages."""
+
     def __init__(
         self,
         settings: Settings,
@@ -61,7 +63,7 @@ class KafkaRunner:
     def open(
         cls, settings: Settings, database: Database, scope: AlertScope
     ) -> Iterator["KafkaRunner"]:
-        """The workers' model does the scoring. If the settings name another, that is an error."""
+        """Connect. The workers' model scores, so it is an error if the settings name another."""
         topics = Topics.of(settings)
         wanted = Bundle.load(settings.model).version if settings.model else None
         with open_admin(topics) as admin, closing(Publisher(topics, Stage.AGGREGATOR)) as publisher:
@@ -74,21 +76,21 @@ class KafkaRunner:
             yield runner
 
     def expect(self, source: Post) -> None:
-        """The workers have their own work to do."""
+        """Do nothing, since the workers have their own work."""
 
-    def send(self, messages: Sequence[ChangeRecord]) -> None:
-        if is_bulk(messages):
-            for part, cost in _slices(messages):
+    def send(self, records: Sequence[ChangeRecord]) -> None:
+        if is_bulk(records):
+            for part, cost in _slices(records):
                 while self._waiting_cost(cost / len(part)) > _WAITING_COST:
                     self._pause()
                 self._publisher.publish(part)
-        elif messages:
+        elif records:
             if time.monotonic() >= self._next_lag_check:
                 while sum(_patiently(self._offsets.lags).values()) > MAX_LAG:
                     self._pause()
                 self._next_lag_check = time.monotonic() + 1
-            self._publisher.publish(messages)
-            if len(messages) < MANY_MESSAGES:
+            self._publisher.publish(records)
+            if len(records) < MANY_RECORDS:
                 time.sleep(_GATHER_SECONDS)
 
     def flush(self) -> None:
@@ -109,13 +111,13 @@ class KafkaRunner:
                 remaining, ask_at = len(behind), time.monotonic() + _STALL_SECONDS
             on_remaining(remaining)
             self._pause()
-        # Grouping takes its turn under the alerter's lock, and needs no alerter to be running.
-        from hearsay.stages.alerter import Alerter
+        # Grouping takes its turn under the tracker's lock, and needs no alerter to be running.
+        from hearsay.stages.tracker import Tracker
 
-        Alerter(self._database, self._settings, AlertScope.QUIET).catch_up()
+        Tracker(self._database, self._settings, AlertScope.QUIET).catch_up()
 
     def _await_worker(self, stage: Stage) -> None:
-        """Wait until it has passed what its topic holds now."""
+        """Wait until the stage has passed what its topic holds now."""
         is_read = _patiently(self._offsets.until_read, stage)
         while not _patiently(is_read):
             self._pause()
@@ -155,13 +157,13 @@ class KafkaRunner:
                 )
 
 
-def _slices(messages: Sequence[ChangeRecord]) -> Iterator[tuple[Sequence[ChangeRecord], int]]:
-    """Each with its cost."""
+def _slices(records: Sequence[ChangeRecord]) -> Iterator[tuple[Sequence[ChangeRecord], int]]:
+    """Yield the records in slices of about the same cost, each with its cost."""
     start = cost = 0
-    for end, each in enumerate(messages, 1):
+    for end, each in enumerate(records, 1):
         cost += _SOURCE_COST if isinstance(each, PostRecord) and each.post.is_source else 1
-        if cost >= _SLICE_COST or end == len(messages):
-            yield messages[start:end], cost
+        if cost >= _SLICE_COST or end == len(records):
+            yield records[start:end], cost
             start, cost = end, 0
 
 

@@ -1,4 +1,4 @@
-"""TLS and SASL, for both clients."""
+"""The TLS and SASL settings of both Kafka clients."""
 
 import ssl
 from dataclasses import dataclass, field
@@ -9,6 +9,8 @@ from hearsay_shared.errors import HearsayError
 
 @dataclass(frozen=True)
 class Security:
+    """How a client checks the broker and signs in to it."""
+
     tls: ssl.SSLContext | None = None
     username: str | None = None
     password: str | None = field(default=None, repr=False)
@@ -16,7 +18,7 @@ class Security:
 
     @classmethod
     def of(cls, settings: Settings) -> "Security":
-        """Any of the settings turns TLS on, so that no password travels in the clear by default."""
+        """Read the settings. Any of them turns TLS on, so no password travels in the clear."""
         username, password = settings.kafka_username, settings.kafka_password
         if bool(username) != bool(password):
             raise HearsayError("HEARSAY_KAFKA_USERNAME and HEARSAY_KAFKA_PASSWORD go together")
@@ -27,7 +29,7 @@ class Security:
 
     @property
     def options(self) -> dict[str, object]:
-        """For kafka-python."""
+        """The same settings as arguments for kafka-python."""
         protocol = "SSL" if self.tls else "PLAINTEXT"
         if not self.username:
             return {"security_protocol": protocol, "ssl_context": self.tls}
@@ -41,7 +43,7 @@ class Security:
 
 
 def _context(settings: Settings) -> ssl.SSLContext:
-    """It checks the broker's certificate and its name."""
+    """Return a context that checks the broker's certificate and its name."""
     setting = "HEARSAY_KAFKA_CA_FILE"
     try:
         context = ssl.create_default_context(cafile=settings.kafka_ca_file)

@@ -33,6 +33,8 @@ _CONTACT_MS = 5_000
 
 @dataclass(frozen=True)
 class Topics:
+    """The names of the topics and their consumer groups, and how to reach their brokers."""
+
     brokers: list[str]
     prefix: str
     security: Security = field(default_factory=Security)
@@ -93,7 +95,7 @@ def layouts_of(admin: KafkaAdminClient, names: Iterable[str]) -> dict[str, Layou
 
 @contextmanager
 def reaching(topics: Topics, task: str = "reach") -> Iterator[None]:
-    """For someone who is waiting: Kafka's errors become a HearsayError."""
+    """Turn Kafka's errors into a HearsayError, for a command that a person waits on."""
     try:
         yield
     except (KafkaError, OSError) as error:

@@ -1,4 +1,4 @@
-"""One stage as a long-running process."""
+"""A worker is a process that runs one stage on its topic."""
 
 import threading
 from contextlib import closing
@@ -7,16 +7,15 @@ from functools import partial
 from kafka.errors import KafkaError
 
 from hearsay.records import FeaturesRecord, WindowRecord
-from hearsay.runners.heartbeat import heartbeat
 from hearsay.runners.kafka.consumer import consume
 from hearsay.runners.kafka.following import follow
 from hearsay.runners.kafka.offsets import Offsets
 from hearsay.runners.kafka.publisher import Publisher
 from hearsay.runners.kafka.topics import Topics, open_admin
-from hearsay.runners.sampling import sampling
+from hearsay.runners.monitoring import heartbeat, sampling
 from hearsay.settings import Settings
+from hearsay.stages.dead_letters import Splitter
 from hearsay.stages.names import Stage
-from hearsay.stages.splitter import Splitter
 from hearsay.store.database import Database, open_database
 from hearsay_model.bundle import Bundle
 
@@ -46,7 +45,8 @@ def run_worker(stage: Stage, settings: Settings, stop: threading.Event) -> None:
             from hearsay.stages.scorer import Scorer
 
             scorer = Scorer(database, bundle, settings.device)
-            read = partial(consume, topics, database, stage, FeaturesRecord, scorer.process)
+            handle = Splitter(database, scorer.process, bundle.version).run
+            read = partial(consume, topics, database, stage, FeaturesRecord, handle)
         follow(admin, topics, database, stage, read, stop)
 
 

@@ -1,12 +1,13 @@
-"""Rows of `claim_states`, and each alert's place among them, as the alerter uses them."""
+"""The tracker's queries: which alerts have changed, and which claim each belongs to."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from sqlalchemy import Connection, text
 
 from hearsay.store.database import as_json
+from hearsay_shared.claims import Claim, ClaimThread
 
 _LOCK = text("SELECT pg_advisory_xact_lock(hashtext('hearsay alerter'))")
 _CHANGES = text("""
@@ -14,10 +15,6 @@ _CHANGES = text("""
     WHERE live = ANY(:live) AND (:notifying OR NOT may_notify) ORDER BY change_id LIMIT :limit
 """)
 _CLEAR_CHANGES = text("DELETE FROM alert_changes WHERE change_id = ANY(:ids)")
-_CLAIMS_OF = text("""
-    SELECT DISTINCT claim_id FROM alerts WHERE thread_id = ANY(:ids) AND claim_id IS NOT NULL
-    ORDER BY 1
-""")
 # Anyone can forge a posting time, so a live thread counts from when it alerted.
 _TIME = {True: "raised_at", False: "source_posted_at"}
 _SEEN_AT = f"CASE WHEN t.live THEN {_TIME[True]} ELSE {_TIME[False]} END"
@@ -51,59 +48,45 @@ _ASSIGN = text("""
 """)
 SILENCED = "(muted OR coalesce(verdict IN ('true', 'not-rumor'), false))"
 """This condition on a row of `claim_states` holds if the claim gets no more messages."""
-_STATE = text(f"""
-    SELECT claim_id, live, {SILENCED}, announced_size FROM claim_states WHERE claim_id = :id
+_CLAIMS = text(f"""
+    SELECT claim_id, live, {SILENCED}, announced_size FROM claim_states c
+    WHERE claim_id IN (SELECT claim_id FROM alerts WHERE thread_id = ANY(:ids))
+      AND EXISTS (
+          SELECT FROM alerts JOIN threads USING (thread_id)
+          WHERE claim_id = c.claim_id AND may_notify
+      )
+    ORDER BY claim_id
 """)
-_ALERTS = text("""
-    SELECT thread_id, a.status, s.reach, s.p_rumor, s.revision, s.model_version,
+_THREADS = text("""
+    SELECT thread_id, a.status, s.reach, s.revision, s.model_version,
            array(SELECT kind FROM notices n
                  WHERE n.thread_id = a.thread_id AND kind IN ('alert', 'retraction'))
     FROM alerts a JOIN threads t USING (thread_id) JOIN thread_scores s USING (thread_id)
     WHERE a.claim_id = :id AND t.may_notify AND NOT a.rescored
     ORDER BY a.alert_id
 """)
-_NOTIFYING = text("""
-    SELECT DISTINCT claim_id FROM alerts JOIN threads USING (thread_id)
-    WHERE claim_id = ANY(:ids) AND may_notify ORDER BY 1
-""")
 _ANNOUNCE = text("UPDATE claim_states SET announced_size = :size WHERE claim_id = :id")
 
 
 class Ungrouped(NamedTuple):
+    """An alerting thread that is in no claim yet."""
+
     thread_id: str
     live: bool
     seen_at: datetime
 
 
 class Membership(NamedTuple):
+    """A thread's place in a claim. It has `inherited` a verdict or a mute if it joined later."""
+
     thread_id: str
     claim_id: int
     judged: bool
     inherited: bool
 
 
-class ClaimState(NamedTuple):
-    claim_id: int
-    live: bool
-    silenced: bool
-    """Muted, or judged to be no rumor or no longer one."""
-    announced_size: int | None
-    """Its size at the last message, or None if people have not been told of it."""
-
-
-class AlertState(NamedTuple):
-    thread_id: str
-    status: str
-    reach: int
-    p_rumor: float
-    revision: int
-    model_version: str
-    told: Sequence[str]
-    """The kinds of message that there have been about it."""
-
-
 def lock_claims(connection: Connection) -> None:
-    """Claims and the outbox have one writer at a time."""
+    """Become the one writer of claims and notices, until the transaction ends."""
     connection.execute(_LOCK)
 
 
@@ -119,15 +102,6 @@ def clear_changes(connection: Connection, change_ids: Collection[int]) -> None:
     connection.execute(_CLEAR_CHANGES, {"ids": list(change_ids)})
 
 
-def claims_of(connection: Connection, thread_ids: Collection[str]) -> list[int]:
-    return list(connection.scalars(_CLAIMS_OF, {"ids": list(thread_ids)}))
-
-
-def notifying_among(connection: Connection, claim_ids: Collection[int]) -> list[int]:
-    """Those of the claims that have a thread that may notify."""
-    return list(connection.scalars(_NOTIFYING, {"ids": list(claim_ids)}))
-
-
 def load_ungrouped(connection: Connection, thread_ids: Collection[str]) -> list[Ungrouped]:
     return [Ungrouped(*row) for row in connection.execute(_UNGROUPED, {"ids": list(thread_ids)})]
 
@@ -135,7 +109,7 @@ def load_ungrouped(connection: Connection, thread_ids: Collection[str]) -> list[
 def load_neighbors(
     connection: Connection, new: Sequence[Ungrouped], horizon: timedelta, limit: int
 ) -> list[Membership]:
-    """The grouped alerts near these in time: those that a person judged, and then the nearest."""
+    """Return the grouped alerts near these in time: the judged ones, and then the nearest."""
     span = {"start": new[0].seen_at, "end": new[-1].seen_at, "horizon": horizon}
     query = text(_NEIGHBORS.format(time=_TIME[new[0].live]))
     rows = connection.execute(query, {"live": new[0].live, "limit": limit, **span})
@@ -145,7 +119,7 @@ def load_neighbors(
 def load_sources(
     connection: Connection, thread_ids: Collection[str], length: int
 ) -> dict[str, tuple[str, datetime]]:
-    """The start of each source's text, and its time."""
+    """Return the start of each source's text, with its time."""
     rows = connection.execute(_SOURCES, {"ids": list(thread_ids), "length": length})
     return {key: (body, time) for key, body, time in rows}
 
@@ -158,10 +132,11 @@ def assign_claims(connection: Connection, memberships: Sequence[Membership]) -> 
     connection.execute(_ASSIGN, {"rows": as_json([each._asdict() for each in memberships])})
 
 
-def load_claim(connection: Connection, claim_id: int) -> tuple[ClaimState, list[AlertState]]:
-    """With those of its alerts that may notify."""
-    state = ClaimState(*connection.execute(_STATE, {"id": claim_id}).one())
-    return state, [AlertState(*row) for row in connection.execute(_ALERTS, {"id": claim_id})]
+def load_claims(connection: Connection, thread_ids: Collection[str]) -> Iterator[Claim]:
+    """Yield the claims of these threads, except those with no thread that may notify."""
+    for row in connection.execute(_CLAIMS, {"ids": list(thread_ids)}).all():
+        threads = connection.execute(_THREADS, {"id": row.claim_id})
+        yield Claim._make((*row, [ClaimThread(*each) for each in threads]))
 
 
 def set_announced_size(connection: Connection, claim_id: int, size: int | None) -> None:

@@ -9,8 +9,9 @@ from sqlalchemy import Connection, text
 
 from hearsay.store.database import Database
 from hearsay.store.locks import holding
-from hearsay.store.outbox.notices import Notice, NoticeKind, add_notice
+from hearsay.store.outbox.notices import add_notice
 from hearsay_shared.errors import HearsayError
+from hearsay_shared.notices import Notice, NoticeKind
 from hearsay_shared.posts import storable
 
 _SILENT = "silent"

@@ -1,4 +1,4 @@
-"""Rows of `workers` and `pipeline_samples`: who serves this database, and how they are doing."""
+"""The tables that say which workers serve this database, and how they are doing."""
 
 import socket
 from collections.abc import Mapping
@@ -15,6 +15,8 @@ SAMPLE_SECONDS = 15
 
 
 class Worker(NamedTuple):
+    """A process that runs one stage."""
+
     worker_id: str
     stage: str
     topic_prefix: str
@@ -22,8 +24,10 @@ class Worker(NamedTuple):
 
 
 class Status(NamedTuple):
+    """The rows that `hearsay status` reports."""
+
     workers: QueryResult
-    sources: QueryResult
+    feeds: QueryResult
     backlog: QueryResult
     stalls: QueryResult
 
@@ -65,7 +69,7 @@ _STATUS = (
 
 
 def record_heartbeat(connection: Connection, worker: Worker) -> None:
-    """It also drops the rows of the workers that this one has replaced."""
+    """Record a sign of life, and drop the rows of the workers that this one has replaced."""
     connection.execute(_BEAT, {**worker._asdict(), "host": socket.gethostname()})
 
 

@@ -1,4 +1,4 @@
-"""Rows of `deliveries`: each released notice's way to each channel."""
+"""The `deliveries` table holds the attempts to send each released notice to each channel."""
 
 from sqlalchemy import Connection, text
 
@@ -73,7 +73,7 @@ _CHANNELS = text("""
 
 
 def take_delivery(connection: Connection, channel: str, live: list[bool]) -> int | None:
-    """The next notice to send, unless another process is sending on this channel."""
+    """Return the next notice to send, unless another process is sending on this channel."""
     if not connection.scalar(_LOCK, {"channel": channel}):
         return None
     notice_id: int | None = connection.scalar(_NEXT, {"channel": channel, "live": live})
@@ -116,7 +116,7 @@ def give_up_others(connection: Connection, channels: list[str]) -> int:
 
 
 def drop_channel(connection: Connection, channel: str) -> int:
-    """Give up a channel's messages at a person's word, and count them."""
+    """Give up a channel's messages because a person asks, and count them."""
     if channel not in (row[0] for row in list_channels(connection).rows):
         raise HearsayError(f"there is no channel {storable(channel)}; `hearsay outbox` lists them")
     return give_up(connection, channel, "a person dropped it")

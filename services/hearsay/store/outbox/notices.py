@@ -1,8 +1,7 @@
-"""Rows of `notices`: what people are to be told, and where each stands with the hourly budget."""
+"""The `notices` table holds what people are to be told, and its state in the hourly budget."""
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
-from enum import StrEnum
 from typing import NamedTuple
 from uuid import UUID
 
@@ -10,38 +9,12 @@ from sqlalchemy import Connection, text
 
 from hearsay.store.claims.tracking import SILENCED
 from hearsay.store.database import as_json
-
-
-class NoticeKind(StrEnum):
-    ALERT = "alert"
-    GROWTH = "growth"
-    RETRACTION = "retraction"
-    DIGEST = "digest"
-    SOURCE = "source"
-
-
-class Notice(NamedTuple):
-    """The figures are as they stood, so that a repeat says the same."""
-
-    kind: str
-    live: bool
-    claim_id: int | None = None
-    thread_id: str | None = None
-    revision: int | None = None
-    model_version: str | None = None
-    reach: int | None = None
-    claim_threads: int | None = None
-    claim_reach: int | None = None
-    detail: str | None = None
-
-
-class Waiting(NamedTuple):
-    notice_id: int
-    kind: str
-    held: bool
+from hearsay_shared.notices import Notice, NoticeKind, WaitingNotice
 
 
 class Outgoing(NamedTuple):
+    """A released notice, read back to be worded as a message."""
+
     message_id: UUID
     created_at: datetime
     notice: Notice
@@ -109,9 +82,11 @@ def add_notice(connection: Connection, notice: Notice) -> int:
     return int(connection.execute(_ADD, {"row": as_json(notice._asdict())}).scalar_one())
 
 
-def load_waiting(connection: Connection, live: bool, held: int | None) -> list[Waiting]:
+def load_waiting(connection: Connection, live: bool, held: int | None) -> list[WaitingNotice]:
     """Return the new notices, and as many held ones as asked for, or all of them for None."""
-    return [Waiting(*row) for row in connection.execute(_WAITING, {"live": live, "held": held})]
+    return [
+        WaitingNotice(*row) for row in connection.execute(_WAITING, {"live": live, "held": held})
+    ]
 
 
 def withdraw_stale(connection: Connection, live: bool) -> None:
