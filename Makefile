@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
-PHEME ?= $(or $(HEARSAY_TEST_DATA),../shared/data)/pheme-5-events.tar.gz
+PHEME ?= PHEME_veracity.tar.bz2
 
 .PHONY: install demo test bench chaos lint format stack stack-stop up down constraints
 
@@ -50,7 +50,7 @@ stack: install
 stack-stop: install
 	@PYTHONPATH=deploy $(BIN)/python -m stack stop
 
-# With GPU=1, the model runs on a GPU. With WATCH=bluesky or WATCH=x, a live source runs too.
+# With GPU=1, the model runs on a GPU. With WATCH=bluesky or WATCH=x, a live feed runs too.
 up:
 	@$(PYTHON) deploy/passwords.py
 	@mkdir -p data

@@ -1,4 +1,4 @@
-# `make up` writes the passwords to .env, and starts this. See docs/deployment.md.
+# `make up` writes the passwords to .env, and starts this. See docs/operator/deployment.md.
 name: hearsay
 
 x-service: &service

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from sqlalchemy import text
 
 from harness import Environment, settings_of
-from hearsay.feeds.live import BATCH_SIZE
+from hearsay.feeds.feed import BATCH_SIZE
 from hearsay.records import Origin, PostRecord
 from hearsay.runners.factory import open_runner
 from hearsay.runtime.background import Background

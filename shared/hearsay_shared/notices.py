@@ -11,7 +11,8 @@ class NoticeKind(StrEnum):
     GROWTH = "growth"
     RETRACTION = "retraction"
     DIGEST = "digest"
-    SOURCE = "source"
+    STATUS = "source"
+    """A feed or a channel has trouble, or has recovered."""
 
 
 class Notice(NamedTuple):

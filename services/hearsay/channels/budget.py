@@ -25,9 +25,9 @@ def fit_budget(waiting: Sequence[WaitingNotice], room: int, closing: bool) -> Re
     Two things are sent even when the budget is spent: a feed's status, and the digests of all that
     is left when a run is `closing`.
     """
-    status = [each.notice_id for each in waiting if each.kind == NoticeKind.SOURCE]
+    status = [each.notice_id for each in waiting if each.kind == NoticeKind.STATUS]
     held = [each.notice_id for each in waiting if each.held]
-    fresh = [each.notice_id for each in waiting if not each.held and each.kind != NoticeKind.SOURCE]
+    fresh = [each.notice_id for each in waiting if not each.held and each.kind != NoticeKind.STATUS]
     digests = list(chunked(held, DIGEST_SIZE))[:room]
     room -= len(digests)
     singly, rest = status + fresh[:room], fresh[room:]

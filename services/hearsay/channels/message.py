@@ -17,7 +17,7 @@ _TYPES = {
     NoticeKind.GROWTH: "rumor.growth",
     NoticeKind.RETRACTION: "rumor.retraction",
     NoticeKind.DIGEST: "rumor.digest",
-    NoticeKind.SOURCE: "source.status",
+    NoticeKind.STATUS: "source.status",
 }
 
 

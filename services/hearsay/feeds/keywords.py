@@ -11,7 +11,7 @@ MAX_KEYWORDS = 500
 MAX_KEYWORD_LENGTH = 200
 
 
-def tidy(typed: Iterable[str]) -> list[str]:
+def parse_keywords(typed: Iterable[str]) -> list[str]:
     """Return the distinct keywords, sorted. A comma separates two, except within a number."""
     parts = (part for each in typed for part in re.split(r",(?!\d{3})", storable(each)))
     keywords = sorted(

@@ -6,17 +6,16 @@ from collections.abc import Sequence
 from contextlib import closing
 from datetime import datetime
 
-from hearsay.feeds.conversion import to_records
-from hearsay.feeds.feed import BATCH_SIZE as BATCH_SIZE
-from hearsay.feeds.feed import Entry, FeedBuffer
-from hearsay.feeds.feed import Feed as Feed
-from hearsay.records import Origin
+from hearsay.feeds.feed import Entry, Feed, FeedBuffer
+from hearsay.records import ChangeRecord, Origin, record_of
 from hearsay.runners.runner import Runner
 from hearsay.runtime import metrics
 from hearsay.runtime.background import Background
 from hearsay.store.database import Connection, Database
+from hearsay.store.dead_letters import save_dead_letters
 from hearsay.store.feeds import feed_state
-from hearsay_shared.errors import HearsayError
+from hearsay_shared.errors import DeadLetter, HearsayError
+from hearsay_shared.formats.fields import Parsed
 
 QUIET_HOURS = 6
 _SAVE_SECONDS = 0.5
@@ -45,6 +44,13 @@ def watch(
         trouble = f"Hearsay has stopped watching {feed.name}: {error}"
         database.run(feed_state.report_trouble, feed.name, trouble)
         raise
+
+
+def to_records(parsed: Sequence[Parsed], origin: Origin, database: Database) -> list[ChangeRecord]:
+    """Store the dead letters, and return the rest as records for a runner."""
+    if letters := [each for each in parsed if isinstance(each, DeadLetter)]:
+        database.run(save_dead_letters, letters, origin.name)
+    return [record_of(each, origin) for each in parsed if not isinstance(each, DeadLetter)]
 
 
 class _Sender:

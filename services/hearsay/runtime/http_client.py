@@ -30,7 +30,9 @@ class HttpClient:
     """A client that raises RequestError if the network fails or the answer is not a success."""
 
     def __init__(self, base_url: str = "", timeout: float = 10, **headers: str) -> None:
-        self._client = open_client(base_url, timeout, **headers)
+        headers["User-Agent"] = USER_AGENT
+        # It follows no redirect, which could take a secret to another host.
+        self._client = httpx.Client(base_url=base_url, timeout=timeout, headers=headers)
 
     @contextmanager
     def request(
@@ -43,7 +45,7 @@ class HttpClient:
                     raise self._error_of(response)
                 yield response
         except httpx.HTTPError as error:
-            raise RequestError(describe(error)) from None
+            raise RequestError(_describe(error)) from None
 
     def call(self, method: str, url: str, **options: Any) -> JsonObject:
         """Make a request, and return the JSON object that answers it."""
@@ -57,16 +59,11 @@ class HttpClient:
         self._client.close()
 
     def _error_of(self, response: httpx.Response) -> RequestError:
-        return RequestError(status_of(response), response.status_code, retry_after(response))
+        wait = min(count_of(response.headers.get("retry-after")) or 0, LONGEST_RETRY_AFTER)
+        return RequestError(status_of(response), response.status_code, wait)
 
 
-def open_client(base_url: str = "", timeout: float = 10, **headers: str) -> httpx.Client:
-    """Return a client that follows no redirect, which could take a secret to another host."""
-    headers["User-Agent"] = USER_AGENT
-    return httpx.Client(base_url=base_url, timeout=timeout, headers=headers)
-
-
-def describe(error: httpx.HTTPError) -> str:
+def _describe(error: httpx.HTTPError) -> str:
     if isinstance(error, httpx.TimeoutException):
         return "no answer in time"
     if isinstance(error, httpx.ConnectError):
@@ -77,8 +74,3 @@ def describe(error: httpx.HTTPError) -> str:
 def status_of(response: httpx.Response) -> str:
     code = response.status_code
     return f"HTTP {code} {httpx.codes.get_reason_phrase(code)}".strip()
-
-
-def retry_after(response: httpx.Response) -> int:
-    """Return the seconds that the server asks us to wait, or 0."""
-    return min(count_of(response.headers.get("retry-after")) or 0, LONGEST_RETRY_AFTER)

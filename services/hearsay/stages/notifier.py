@@ -5,13 +5,15 @@ with the same id, and never loses one.
 """
 
 import logging
+from http import HTTPStatus
 
 from hearsay.channels import open_channels
 from hearsay.channels.budget import DIGEST_SIZE, fit_budget
-from hearsay.channels.channel import Channel, DeliveryError
+from hearsay.channels.channel import Channel
 from hearsay.channels.message import load_message
 from hearsay.display.terminal import counted
 from hearsay.runtime import metrics
+from hearsay.runtime.http_client import RequestError
 from hearsay.settings import Settings
 from hearsay.stages.names import AlertScope
 from hearsay.store.claims.tracking import lock_claims
@@ -75,9 +77,9 @@ class Notifier:
         try:
             if message := load_message(connection, notice_id, self._settings.public_url):
                 channel.send(message)
-        except DeliveryError as error:
+        except RequestError as error:
             metrics.DELIVERIES.labels(channel.name, "failed").inc()
-            if error.gone:
+            if error.status == HTTPStatus.GONE:
                 self._close(connection, channel, str(error))
                 return True
             log.warning("The %s channel failed, and will be tried again: %s", channel.name, error)
@@ -98,6 +100,5 @@ class Notifier:
         log.warning("%s", detail)
         self._gone[channel.name] = cause
         deliveries.give_up(connection, channel.name, cause)
-        notices.add_notice(
-            connection, Notice(NoticeKind.SOURCE, self._scope.live[-1], detail=detail)
-        )
+        notice = Notice(NoticeKind.STATUS, self._scope.live[-1], detail=detail)
+        notices.add_notice(connection, notice)

@@ -12,7 +12,7 @@ import pytest
 from deployments import eventually, everything
 from hearsay.cli.analyst.watch import parse_since
 from hearsay.feeds.bluesky import jetstream
-from hearsay.feeds.keywords import KeywordMatcher, tidy
+from hearsay.feeds.keywords import KeywordMatcher, parse_keywords
 from hearsay.store.feeds.feed_state import watching
 from hearsay_shared.errors import HearsayError
 from live import CHATTER, RUMOR, stored, titles, watcher
@@ -180,7 +180,7 @@ def test_since_is_a_span_or_a_time(text, hours):
 
 
 def test_keywords_are_whole_words_and_never_patterns():
-    keywords = tidy(["Flood, fire,", '"dam  break"', "#quake", "a.c", "1,000 dead"])
+    keywords = parse_keywords(["Flood, fire,", '"dam  break"', "#quake", "a.c", "1,000 dead"])
     assert keywords == ["#quake", "1,000 dead", "a.c", "dam break", "fire", "flood"]
     finds = KeywordMatcher(keywords).finds
     assert all(map(finds, ["FLOOD!", "#flood", "the dam\nbreak", "#Quake", "a.c"]))

@@ -187,7 +187,7 @@ def test_a_full_disk_ends_a_command_with_one_line(hearsay, monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device", "report.md")
 
-    monkeypatch.setattr("hearsay.settings.load_settings", full)
+    monkeypatch.setattr("hearsay.cli.operator.status.load_settings", full)
     assert hearsay("status").failed_with("cannot write report.md: No space left")
 
 

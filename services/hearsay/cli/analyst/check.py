@@ -8,7 +8,7 @@ from hearsay.cli.analyst.report import print_json, print_report
 from hearsay.cli.options import AsJson
 from hearsay.feeds.addresses import parse_address
 from hearsay.feeds.bluesky import conversation as bluesky
-from hearsay.feeds.conversion import to_records
+from hearsay.feeds.live import to_records
 from hearsay.feeds.x import conversation as x
 from hearsay.records import Origin
 from hearsay.runners.factory import open_runner

@@ -11,8 +11,9 @@ import typer
 
 from hearsay.display.terminal import excerpt
 from hearsay.feeds.bluesky.jetstream import BlueskyFeed
-from hearsay.feeds.keywords import tidy
-from hearsay.feeds.live import Feed, watch
+from hearsay.feeds.feed import Feed
+from hearsay.feeds.keywords import parse_keywords
+from hearsay.feeds.live import watch
 from hearsay.feeds.x.api import require_token
 from hearsay.feeds.x.rules import keyword_rules
 from hearsay.feeds.x.stream import XFeed
@@ -53,7 +54,7 @@ _AGO = re.compile(
 def bluesky(keywords: Keywords = None, since: Since = None) -> None:
     """Follow Bluesky, which needs no account."""
     settings = load_settings()
-    if not (words := tidy(keywords or ())):
+    if not (words := parse_keywords(keywords or ())):
         raise HearsayError("give one or more keywords")
     _watch(settings, lambda database: BlueskyFeed(settings, database, words), words, since)
 
@@ -69,7 +70,7 @@ def x(
 ) -> None:
     """Follow X, with HEARSAY_X_TOKEN. X bills each post, up to HEARSAY_X_DAILY_CAP a day."""
     settings = load_settings()
-    words = tidy(keywords or ())
+    words = parse_keywords(keywords or ())
     own_rules = sorted({storable(rule.strip()) for rule in rules or ()} - {""})
     if not (queries := keyword_rules(words) + own_rules):
         raise HearsayError("give one or more keywords, or a --rule")

@@ -1,8 +1,8 @@
 """The command `hearsay test-message`, which tries each channel."""
 
 from hearsay.channels import open_channels
-from hearsay.channels.channel import DeliveryError
 from hearsay.channels.message import trial_message
+from hearsay.runtime.http_client import RequestError
 from hearsay.settings import load_settings
 from hearsay_shared.errors import HearsayError
 
@@ -14,7 +14,7 @@ def test_message() -> None:
         try:
             channel.send(message)
             print(f"{channel.name}: delivered")
-        except DeliveryError as error:
+        except RequestError as error:
             failures.append(f"the {channel.name} channel failed: {error}")
     if failures:
         raise HearsayError("; ".join(failures))

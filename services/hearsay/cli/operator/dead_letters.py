@@ -54,7 +54,7 @@ def latest(stage: OnlyStage = None, limit: Limit = _LIMIT, output: Output = Form
 @app.command()
 def retry(ids: Ids = None, stage: OnlyStage = None, dates: Dates = None) -> None:
     """Read the named dead letters again, or all, and apply each one that now works."""
-    from hearsay.feeds.retry import retry_letters  # Listing needs none of its imports.
+    from hearsay.feeds.dead_letters import retry_letters  # Listing needs none of its imports.
 
     def report(digest: str, cause: str) -> None:
         print(printable(f"{digest[:12]} still fails: {cause}"))

@@ -7,7 +7,7 @@ import typer
 
 from hearsay.cli.options import AsJson
 from hearsay.display.terminal import open_console, plain_table, printable
-from hearsay.settings import Settings
+from hearsay.settings import Settings, load_settings
 from hearsay.stages.names import Stage
 from hearsay.store.database import open_database
 from hearsay.store.feeds.x_state import usage_today
@@ -19,7 +19,6 @@ Rows = list[dict[str, Any]]
 
 def status(as_json: AsJson = False) -> None:
     """Show the workers, the feeds and the backlog. Exit with 1 if something is wrong."""
-    from hearsay.settings import load_settings
 
     settings = load_settings()
     with open_database(settings) as database:

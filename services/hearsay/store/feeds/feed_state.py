@@ -85,7 +85,7 @@ def _mark_stopped(connection: Connection, feed: str) -> None:
 
 def send_status(connection: Connection, status: str) -> None:
     """Send a line about a feed through the alert channels."""
-    add_notice(connection, Notice(NoticeKind.SOURCE, live=True, detail=storable(status)))
+    add_notice(connection, Notice(NoticeKind.STATUS, live=True, detail=storable(status)))
 
 
 def mark_heard(connection: Connection, feed: str) -> None:
