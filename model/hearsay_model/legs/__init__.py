@@ -1,7 +1,8 @@
 """The legs that a model can have, one to a file.
 
 To add a leg, copy `user.py`, change what its `LEG` measures, and list it in BUILT_IN below. A leg
-outside this package needs only its path in HEARSAY_LEGS. Then train a model: see docs/researcher/legs.md.
+outside this package needs only its path in HEARSAY_LEGS. Then train a model, as
+docs/researcher/legs.md shows.
 """
 
 import os

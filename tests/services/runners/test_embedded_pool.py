@@ -41,12 +41,21 @@ def scored(database, running, records):
 @pytest.mark.parametrize("count", [1, 3])
 def test_any_number_of_processes_gives_each_window_its_score(database, model, monkeypatch, count):
     monkeypatch.setattr(pool, "usable_cores", lambda: count)
+    monkeypatch.setattr(pool, "_FIRST_THREADS", 2)
     records = Aggregator(database).process(messages(POSTS))
     windows = [each.posts for each in records]
     with closing(pool.ScoringPool(Settings(device="cpu"), model.bundle)) as running:
         found = [each.p_rumor for each in scored(database, running, records)]
     expected = [each.p_rumor for each in model.score(windows)]
     assert found == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_small_run_starts_one_process(database, monkeypatch):
+    monkeypatch.setattr(pool, "usable_cores", lambda: 4)
+    with open_runner(Settings(device="cpu"), database) as embedded:
+        embedded.send(messages(POSTS, bulk=False))
+        assert len(multiprocessing.active_children()) == 1
+    assert multiprocessing.active_children() == []
 
 
 def test_scores_that_are_under_way_all_arrive_and_are_timed(database, monkeypatch):

@@ -19,7 +19,6 @@ Rows = list[dict[str, Any]]
 
 def status(as_json: AsJson = False) -> None:
     """Show the workers, the feeds and the backlog. Exit with 1 if something is wrong."""
-
     settings = load_settings()
     with open_database(settings) as database:
         workers, feeds, [backlog], stalls = (each.records for each in database.run(load_status))

@@ -24,6 +24,8 @@ from hearsay_shared.resources.cores import usable_cores
 
 _MOST_PROCESSES = 4
 """More would only wait for the one process that reads and aggregates."""
+_FIRST_THREADS = 100
+"""These all go to one process, so a small run loads one model and alerts in a fixed order."""
 _EXPECTED_AT_ONCE = 200
 _MOST_EXPECTED = 20_000
 """This many sources fit well within a process's cache."""
@@ -35,7 +37,7 @@ class ScoringPool:
     """The scoring processes. A thread always goes to the one that has its features cached."""
 
     def __init__(self, settings: Settings, bundle: Bundle) -> None:
-        """Start the processes, which load the model in the background."""
+        """Start the first process, which loads the model in the background."""
         start_loading()
         count = min(cores := usable_cores(), _MOST_PROCESSES)
         environment = {
@@ -48,12 +50,14 @@ class ScoringPool:
         self._shares = [
             _Share(ProcessPoolExecutor(1, context, process.start, setup)) for _ in range(count)
         ]
+        self._shares[0].warm([])
+        self._first_threads: set[str] = set()
         self._batches: deque[list[Future[None]]] = deque()
 
     def await_loading(self) -> None:
-        """Block until the model has loaded, or raise HearsayError if it is unusable."""
-        for share in self._shares:
-            share.warming.result()
+        """Block until every process has the model, or raise HearsayError if it is unusable."""
+        for loading in [share.warm([]) for share in self._shares]:
+            loading.result()
 
     def expect(self, source: Post) -> None:
         """Have a source measured ahead, if its process is idle before the source's window comes."""
@@ -82,11 +86,15 @@ class ScoringPool:
             share.close()
 
     def _share_of(self, thread_id: str) -> "_Share":
+        if len(self._first_threads) < _FIRST_THREADS:
+            self._first_threads.add(thread_id)
+        if thread_id in self._first_threads:
+            return self._shares[0]
         return self._shares[zlib.crc32(thread_id.encode()) % len(self._shares)]
 
 
 class _Share:
-    """One process, and a thread that hands it one task after another.
+    """One process, which its first task starts, and a thread that hands it one task at a time.
 
     Without the thread, the first task would block until the process has its imports. Before
     Python 3.11.5, an executor also hangs if its process dies while a large task waits for it.
@@ -96,7 +104,7 @@ class _Share:
         self._executor, self._thread = executor, ThreadPoolExecutor(1)
         self._expected: list[Post] = []
         self._room = _MOST_EXPECTED
-        self.warming = self.call(process.warm_cache, [])
+        self._warming: Future[None] | None = None
 
     def call(self, task: Callable[[T], dict[str, metrics.Sample]], argument: T) -> Future[None]:
         def run() -> None:
@@ -112,13 +120,20 @@ class _Share:
 
         return self._thread.submit(run)
 
+    def warm(self, sources: list[Post]) -> Future[None]:
+        self._warming = self.call(process.warm_cache, sources)
+        return self._warming
+
     def expect(self, source: Post) -> None:
         if self._room:
             self._room -= 1
             self._expected.append(source)
-        if self.warming.done() and self._expected:
-            self.warming.result()
-            self.warming = self.call(process.warm_cache, self._expected[-_EXPECTED_AT_ONCE:])
+        if self._warming:
+            if not self._warming.done():
+                return
+            self._warming.result()  # An unusable model ends a long read early.
+        if self._expected:
+            self.warm(self._expected[-_EXPECTED_AT_ONCE:])
             del self._expected[-_EXPECTED_AT_ONCE:]
 
     def close(self) -> None:
