@@ -129,15 +129,15 @@ def bluesky_server(monkeypatch):
 
 
 def real_file(name):
-    path = Path(os.environ.get("HEARSAY_TEST_DATA", ""), name)
-    if not path.is_file():
+    path = min(Path(os.environ.get("HEARSAY_TEST_DATA", "")).glob(name), default=None)
+    if path is None:
         pytest.skip(f"needs {name} in the folder that HEARSAY_TEST_DATA names")
     return path
 
 
 @pytest.fixture(scope="session")
 def real_pheme():
-    return real_file("pheme-5-events.tar.gz")
+    return real_file("pheme*.tar.gz")
 
 
 @pytest.fixture(scope="session")

@@ -104,7 +104,9 @@ class Calibration(Struct, frozen=True, forbid_unknown_fields=True):
     """Precision and recall are measured at the threshold as it was first chosen."""
     cut: float
     """The probability that divided rumors from the rest with the best macro-F1."""
-    verdicts: dict[Veracity, Annotated[float, Meta(ge=0, le=1)]]
+    veracity_thresholds: dict[Veracity, Annotated[float, Meta(ge=0, le=1)]] = msgspec.field(
+        name="verdicts"
+    )
     """The least probability at which each veracity is stated. An absent one is never stated."""
     auc: float | None = None
     traffic_posts: int = 0

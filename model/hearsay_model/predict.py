@@ -30,7 +30,7 @@ class Predictor:
         self._batch_size = _GPU_BATCH_SIZE if self._device.type == "cuda" else _CPU_BATCH_SIZE
         self.network = unpack(bundle)[0].to(self._device)
         self._threshold = bundle.settings.threshold
-        self._veracity_thresholds = bundle.settings.calibration.verdicts
+        self._veracity_thresholds = bundle.settings.calibration.veracity_thresholds
 
     def predict(self, windows: Sequence[Features], head: Head = Head.RUMOR) -> list[Score]:
         """Return a score for each window, in order. No score depends on the rest of the batch."""

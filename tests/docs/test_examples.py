@@ -5,12 +5,15 @@ import re
 from pathlib import Path
 
 import pytest
+from pydantic import SecretStr
 
 from hearsay.channels.message import Item
 from hearsay.records import PostRecord, decode
+from hearsay.stages import notifier
 from hearsay.store.operations.reader_role import PUBLIC
 from hearsay_shared.datasets.reader import read_dataset
 from invented import QUICK, write
+from live import watcher
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -64,6 +67,18 @@ def test_the_example_leg_is_trained_scored_and_explained(
 
     monkeypatch.delenv("HEARSAY_LEGS")
     assert hearsay("replay", pheme).failed_with("name its file in HEARSAY_LEGS")
+
+
+def test_the_example_feed_reaches_the_example_channel(database, receiver, monkeypatch):
+    monkeypatch.setenv("HEARSAY_MIN_REACH", "0")
+    names = {}
+    for code in examples("extending.md", "python"):
+        exec(code, names)
+    chat = names["ChatChannel"](SecretStr(receiver.url))
+    monkeypatch.setattr(notifier, "open_channels", lambda _: [chat])
+    with watcher(database, lambda _: names["ClockFeed"](["harbor"])) as until:
+        [message, *_] = until(receiver.messages)
+    assert re.fullmatch(r"Likely rumor \(\d+%\)\nUnconfirmed reports .*", message["text"])
 
 
 def test_the_plain_file_is_read(tmp_path):

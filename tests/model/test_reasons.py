@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 import invented
 from hearsay_model.encoder.readings import MARKED_WORDS
-from hearsay_model.evaluation.quotes import judge_quotes
+from hearsay_model.evaluation.quotes import measure_quotes
 from hearsay_model.evaluation.stories import read_stories
 from hearsay_model.features.featurizer import Featurizer
 from hearsay_model.features.source_facts import choose_quote
@@ -46,7 +46,7 @@ def test_the_first_reason_gives_the_kind_and_its_words(model, text, kind, reason
 
 
 def test_the_quoted_words_matter_more_than_others(model):
-    found = judge_quotes(model, [text for _, text in read_stories()])
+    found = measure_quotes(model, [text for _, text in read_stories()])
     assert found["texts"] > 60
     assert found["quoted"] > 2 * found["at_random"] > 0
     assert found["lowered"] > 0.8

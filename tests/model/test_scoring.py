@@ -7,7 +7,7 @@ import torch
 import invented
 from hearsay_model.encoder.readings import input_of
 from hearsay_model.encoder.weights import EncoderWeights
-from hearsay_model.evaluation.stories import judge_stories, read_stories
+from hearsay_model.evaluation.stories import measure_stories, read_stories
 from hearsay_model.explain import word_effects
 from hearsay_model.explain.effects import run_with_effects
 from hearsay_model.features import featurizer
@@ -62,7 +62,7 @@ def test_the_shipped_model_hears_a_rumor_on_any_topic_and_lets_everyday_posts_pa
 
 
 def test_stories_that_no_training_set_holds_alert_as_rumors_and_not_otherwise(model):
-    found = judge_stories(model)
+    found = measure_stories(model)
     assert found["rumors"] >= 0.8
     assert found["others"] <= 0.15
     learned = EncoderWeights.of(model.bundle).learned()

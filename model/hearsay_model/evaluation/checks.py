@@ -8,9 +8,9 @@ from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
 
 from hearsay_model.encoder.weights import EncoderWeights
 from hearsay_model.evaluation.measures import mean_of
-from hearsay_model.evaluation.quotes import judge_quotes
+from hearsay_model.evaluation.quotes import measure_quotes
 from hearsay_model.evaluation.results import BundleChecks, Measures
-from hearsay_model.evaluation.stories import judge_stories, read_stories
+from hearsay_model.evaluation.stories import measure_stories, read_stories
 from hearsay_model.offline import Model
 from hearsay_model.training.encoder.labeled_texts import LabeledText
 from hearsay_model.training.plan import labeled_replies
@@ -37,8 +37,8 @@ def check(model: Model, files: Mapping[str, Scored], datasets: Sequence[Dataset]
         files={name: _measure_file(model, pairs) for name, pairs in files.items()},
         kinds=_measure_kinds(scored),
         denials=_measure_denials(model, datasets),
-        stories=judge_stories(model),
-        quotes=judge_quotes(model, texts or [text for _, text in read_stories()]),
+        stories=measure_stories(model),
+        quotes=measure_quotes(model, texts or [text for _, text in read_stories()]),
         batch_difference=_batch_difference(model, chance.sample(scored, min(len(scored), _ALONE))),
     )
 

@@ -11,7 +11,7 @@ from hearsay_model.evaluation.results import Measures
 from hearsay_model.offline import Model
 
 
-def judge_quotes(model: Model, texts: Sequence[str]) -> Measures:
+def measure_quotes(model: Model, texts: Sequence[str]) -> Measures:
     """Measure the texts that alert. Each loses its quote, or as many words from a random place."""
     chance, variants = random.Random(0), []
     for text, score in zip(texts, model.score(texts), strict=True):

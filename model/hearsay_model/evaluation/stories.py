@@ -15,7 +15,7 @@ def read_stories() -> list[tuple[str, str]]:
     return [(row["form"], row["text"]) for row in read_tsv(Path(__file__).with_suffix(".tsv"))]
 
 
-def judge_stories(model: Model) -> Measures:
+def measure_stories(model: Model) -> Measures:
     """Return the share that alerts of each form, of all `rumors`, and of all `others`."""
     forms, texts = zip(*read_stories(), strict=True)
     alerts = list(zip(forms, map(model.alerts_on, model.score(texts)), strict=True))

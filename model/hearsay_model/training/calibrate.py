@@ -66,7 +66,7 @@ def calibrate(
         precision=round(float(precision_score(is_rumor, flagged, zero_division=0)), 3),
         recall=round(float(recall_score(is_rumor, flagged)), 3),
         cut=_best_cut(p_rumor, is_rumor, weights),
-        verdicts=veracity_thresholds(chances, classes, events[known]),
+        veracity_thresholds=veracity_thresholds(chances, classes, events[known]),
         auc=round(float(roc_auc_score(is_rumor, p_rumor)), 3),
         traffic_posts=len(corpus.traffic),
     )

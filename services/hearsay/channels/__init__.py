@@ -1,6 +1,6 @@
 """The channels that messages are sent to, with the messages' wording and their hourly budget.
 
-To add a channel, write a `Channel` in a file of its own, give it a setting, and list it below.
+A channel implements `channel.Channel`. The steps to add one are in docs/extending.md.
 """
 
 from hearsay.channels.channel import Channel

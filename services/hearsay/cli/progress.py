@@ -2,12 +2,14 @@
 
 import math
 import time
-from typing import Self
+from collections.abc import Sequence
+from typing import Self, TextIO
 
 from rich import progress
 
-from hearsay.display.terminal import open_console
+from hearsay.display.terminal import counted, open_console, printable
 from hearsay_model.training import progress as training_progress
+from hearsay_shared.datasets.dataset import Dataset
 
 _SECONDS_BETWEEN_LINES = 10
 
@@ -67,3 +69,10 @@ class Progress(training_progress.Progress):
         seconds = (self._task.elapsed or 0) * (total - done) / done
         left = f"{seconds / 60:,.0f} min" if seconds >= 100 else f"{math.ceil(seconds)} s"
         return f"{text}, about {left} left"
+
+
+def print_left_out(datasets: Sequence[Dataset], file: TextIO | None = None) -> None:
+    """Say how many broken records the reading left out, and show one."""
+    if letters := [letter for dataset in datasets for letter in dataset.dead_letters]:
+        broken, first = counted(len(letters), "broken record"), letters[0]
+        print(printable(f"Left out {broken}, such as {first.location}: {first.reason}"), file=file)

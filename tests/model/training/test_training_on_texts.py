@@ -15,7 +15,7 @@ from hearsay.settings import Settings
 from hearsay_model.bundle import ENCODER_FILE, Bundle
 from hearsay_model.encoder import encoder
 from hearsay_model.encoder.sentence_model import SentenceModel
-from hearsay_model.evaluation.stories import judge_stories
+from hearsay_model.evaluation.stories import measure_stories
 from hearsay_model.offline import Model
 from hearsay_model.training import data_split, folds, trainer
 from hearsay_model.training.encoder import finetune
@@ -85,7 +85,7 @@ def test_labeled_texts_teach_a_model_that_keeps_what_the_shipped_one_knows(
         ]
     )
     assert list(map(ours.alerts_on, found)) == [True, True, False, False]
-    assert judge_stories(ours)["rumors"] > 0.7
+    assert measure_stories(ours)["rumors"] > 0.7
     again = hearsay("evaluate", labeled(tmp_path / "renamed.csv", 60), "--model", out, "--out", out)
     assert again.failed_with("every labeled thread was in a model's training data")
 

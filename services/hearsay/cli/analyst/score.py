@@ -8,8 +8,7 @@ import typer
 from rich.text import Text
 
 from hearsay.cli.options import Dates, Format, Output
-from hearsay.cli.progress import Progress
-from hearsay.cli.researcher.training_options import print_left_out
+from hearsay.cli.progress import Progress, print_left_out
 from hearsay.cli.rows import print_result
 from hearsay.display.terminal import counted, excerpt, open_console, plain_table, printable
 from hearsay.settings import load_settings

@@ -50,7 +50,7 @@ def evaluate(
     ] = False,
 ) -> None:
     """Train and test our model and the paper's networks on unseen threads, or compare bundles."""
-    from hearsay.cli.progress import Progress
+    from hearsay.cli.progress import Progress, print_left_out
     from hearsay.settings import load_settings
     from hearsay_model.evaluation import JSON_FILE, REPORT_FILE
     from hearsay_model.training.checkpoints import Checkpoints
@@ -83,5 +83,5 @@ def evaluate(
     write_report(report, out)
     for line in headlines(report):
         print(printable(line))
-    training_options.print_left_out([*datasets, *ordinary])
+    print_left_out([*datasets, *ordinary])
     print(f"The report is {(out / REPORT_FILE).resolve()}, with {JSON_FILE} beside it.")

@@ -39,7 +39,7 @@ def train(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a model in DIR.")] = False,
 ) -> None:
     """Train and calibrate a model. After an interruption, the same command resumes."""
-    from hearsay.cli.progress import Progress
+    from hearsay.cli.progress import Progress, print_left_out
     from hearsay.settings import load_settings
     from hearsay_model.training.checkpoints import Checkpoints
 
@@ -61,7 +61,7 @@ def train(
     _describe(bundle, len(trainer.split.encoder_texts))
     if data.set_aside:
         print(f"Left out {counted(data.set_aside, 'thread')} of a dev or test split.")
-    training_options.print_left_out([*datasets, *ordinary])
+    print_left_out([*datasets, *ordinary])
     print(f"To use it, set HEARSAY_MODEL to {out.resolve()}")
 
 

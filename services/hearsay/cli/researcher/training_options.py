@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated, TextIO
+from typing import Annotated
 
 import typer
 
 from hearsay.cli.options import Dates
-from hearsay.display.terminal import counted, printable
 from hearsay_model.bundle import NetworkSettings, Replies
 from hearsay_model.training.plan import Plan
 from hearsay_model.training.progress import Progress
@@ -21,7 +20,7 @@ from hearsay_shared.formats.table.columns import Purpose
 Paths = Annotated[
     list[Path],
     typer.Argument(
-        metavar="PATH...",
+        metavar="PATH",
         help="Labeled texts or threads, as for score. Add RumourEval to teach replies' stance.",
         readable=False,
     ),
@@ -78,9 +77,3 @@ def check_destination(out: Path, what: str, files: Sequence[str], overwrite: boo
         tempfile.TemporaryFile(dir=existing).close()
     except OSError as error:
         raise HearsayError(f"cannot write {what} to {out}: {error.strerror}") from error
-
-
-def print_left_out(datasets: Sequence[Dataset], file: TextIO | None = None) -> None:
-    if letters := [letter for dataset in datasets for letter in dataset.dead_letters]:
-        broken, first = counted(len(letters), "broken record"), letters[0]
-        print(printable(f"Left out {broken}, such as {first.location}: {first.reason}"), file=file)
