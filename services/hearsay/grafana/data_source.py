@@ -1,20 +1,21 @@
-"""The data source: Postgres, through the read-only role."""
+"""Grafana's data source: Postgres, read through the read-only role."""
 
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
+from hearsay.hosts import is_loopback
+from hearsay.store.operations.reader_role import READER
 from hearsay_shared.errors import HearsayError
 
 Json = dict[str, Any]
 
 FOLDER = {"uid": "hearsay", "title": "Hearsay"}
-SOURCE = {"type": "grafana-postgresql-datasource", "uid": "hearsay"}
-_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
+DATA_SOURCE = {"type": "grafana-postgresql-datasource", "uid": "hearsay"}
 
 
 def data_source(database_url: str, password: str, host: str | None = None) -> Json:
-    """Only the address and the TLS settings come from the URL, and never its user."""
+    """Build the data source from the URL's address and TLS settings, and never from its user."""
     url = urlsplit(database_url)
     query = {name: values[-1] for name, values in parse_qs(url.query).items()}
     if not (host := host or url.netloc.rpartition("@")[2]):
@@ -23,7 +24,7 @@ def data_source(database_url: str, password: str, host: str | None = None) -> Js
     mode = query.get("sslmode")
     if mode in (None, "allow", "prefer"):
         remote = "require" if mode else "verify-full"
-        mode = "disable" if urlsplit(f"//{host}").hostname in _THIS_MACHINE else remote
+        mode = "disable" if is_loopback(urlsplit(f"//{host}").hostname or "") else remote
     secrets = {"password": password}
     if (authority := query.get("sslrootcert", "system")) != "system":
         try:
@@ -31,11 +32,11 @@ def data_source(database_url: str, password: str, host: str | None = None) -> Js
         except OSError as error:
             raise HearsayError(f"cannot read {authority}: {error.strerror}") from error
     return {
-        **SOURCE,
+        **DATA_SOURCE,
         "name": "Hearsay",
         "access": "proxy",
         "url": host,
-        "user": "hearsay_reader",
+        "user": READER,
         "jsonData": {
             "database": unquote(url.path.lstrip("/")),
             "sslmode": mode,
@@ -50,7 +51,7 @@ def data_source(database_url: str, password: str, host: str | None = None) -> Js
 def sql_query(sql: str) -> Json:
     return {
         "refId": "A",
-        "datasource": SOURCE,
+        "datasource": DATA_SOURCE,
         "editorMode": "code",
         "format": "table",
         "rawQuery": True,

@@ -1,4 +1,4 @@
-"""Everything as the files of a provisioning folder. JSON is valid YAML."""
+"""The provisioning files that `hearsay grafana write` makes. They are JSON, which is valid YAML."""
 
 import json
 from pathlib import Path
@@ -7,7 +7,7 @@ from hearsay.grafana.dashboards import DASHBOARDS
 from hearsay.grafana.data_source import FOLDER, Json, data_source
 from hearsay.grafana.rules import GROUP, RULES
 
-_IN_THE_GROUP = ("orgID", "folderUID", "ruleGroup")
+_SET_BY_GROUP = ("orgID", "folderUID", "ruleGroup")
 
 
 def write_files(folder: Path, database_url: str) -> None:
@@ -18,11 +18,11 @@ def write_files(folder: Path, database_url: str) -> None:
         "folder": FOLDER["title"],
         "options": {"path": "/etc/grafana/provisioning/dashboards/hearsay"},
     }
-    rules = [{key: rule[key] for key in rule if key not in _IN_THE_GROUP} for rule in RULES]
+    rules = [{key: rule[key] for key in rule if key not in _SET_BY_GROUP} for rule in RULES]
     group = {"orgId": 1, "name": GROUP, "folder": FOLDER["title"], "interval": "1m", "rules": rules}
-    source = data_source(database_url, "$HEARSAY_READER_PASSWORD")
+    postgres = data_source(database_url, "$HEARSAY_READER_PASSWORD")
     files: dict[str, Json] = {
-        "datasources/hearsay.yaml": {"apiVersion": 1, "datasources": [source]},
+        "datasources/hearsay.yaml": {"apiVersion": 1, "datasources": [postgres]},
         "dashboards/hearsay.yaml": {"apiVersion": 1, "providers": [provider]},
         "alerting/hearsay.yaml": {"apiVersion": 1, "groups": [group]},
         **{f"dashboards/hearsay/{each['uid']}.json": each for each in DASHBOARDS},

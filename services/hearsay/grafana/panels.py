@@ -1,23 +1,30 @@
-"""The parts of a dashboard. Each panel names its columns, and the tests hold its query to them."""
+"""Builders of panels and dashboards. Tests check that each query returns its panel's columns."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from hearsay.grafana.data_source import SOURCE, Json, sql_query
+from hearsay.grafana.data_source import DATA_SOURCE, Json, sql_query
 
-CHOSEN = """
+FILTERS = """
     origin = ANY(ARRAY[${origin:sqlstring}]::text[])
     AND coalesce(event, '(none)') = ANY(ARRAY[${event:sqlstring}]::text[])
 """
-"""The condition that applies the filters to `thread_scores`."""
+"""The SQL condition that applies a dashboard's origin and event filters to `thread_scores`."""
 
-# A column's unit, or one of these.
-TIME = "time"
 TEXT = "string"
-"""Without this unit, Grafana rounds an id that looks like a number."""
-THREAD = "thread"
+"""The unit of text. Without it, Grafana rounds an id that looks like a number."""
+COUNT, NUMBER, _SHARE, _SECONDS, _TIME = "locale", "none", "percentunit", "s", "dateTimeAsIso"
+_THREAD = "thread"
 """Text that links to the thread's dashboard."""
-COUNT, SHARE, NUMBER, SECONDS = "locale", "percentunit", "none", "s"
+_NAMES_BY_UNIT = {
+    COUNT: "threads, posts, reach, alerts, claims, revision, labeled, trained on, judged claims",
+    NUMBER: "effect, mean size of effect, source, replies",
+    _SHARE: "rumor, influence, attention, mean attention, precision, recall",
+    _SECONDS: "mean, longest",
+    _TIME: "raised, posted, seen, failed",
+    _THREAD: "thread",
+}
+_UNITS = {name: unit for unit, names in _NAMES_BY_UNIT.items() for name in names.split(", ")}
 
 Columns = Mapping[str, str]
 
@@ -29,6 +36,8 @@ _THREAD_LINK = "/d/hearsay-thread?var-thread=${__value.raw:percentencode}"
 
 @dataclass(frozen=True)
 class Panel:
+    """A panel before it is placed on a dashboard."""
+
     kind: str
     title: str
     columns: Columns
@@ -40,7 +49,13 @@ class Panel:
     about: str = ""
 
 
-def stat(title: str, unit: str, sql: str, about: str = "") -> Panel:
+def columns(*names: str, **unusual_units: str) -> Columns:
+    """Pair each column with the unit that its name has on every dashboard, or else with TEXT."""
+    return {name: _UNITS.get(name, TEXT) for name in names} | unusual_units
+
+
+def stat(title: str, sql: str, about: str = "") -> Panel:
+    """Build a panel that shows one count, from a column named `value`."""
     options = {
         "graphMode": "none",
         "colorMode": "none",
@@ -52,25 +67,26 @@ def stat(title: str, unit: str, sql: str, about: str = "") -> Panel:
         "orientation": "auto",
         "reduceOptions": {"calcs": ["lastNotNull"]},
     }
-    return Panel("stat", title, {"value": unit}, sql, options, {}, 6, 4, about)
+    return Panel("stat", title, {"value": COUNT}, sql, options, {}, 6, 4, about)
 
 
 def table(
     title: str, columns: Columns, sql: str, width: int = 24, height: int = 10, about: str = ""
 ) -> Panel:
-    """Its cells are plain, and so escape their text. A Markdown cell would not."""
+    """Build a table of plain cells, which escape their text. A Markdown cell would not."""
     options = {"frameIndex": 0, "showHeader": True}
     custom = {"align": "auto", "cellOptions": {"type": "auto"}, "inspect": True}
     return Panel("table", title, columns, sql, options, custom, width, height, about)
 
 
 def series(title: str, columns: Columns, sql: str, as_bars: bool = False, about: str = "") -> Panel:
+    """Build a chart over the time range, from a column named `time` and the given ones."""
     custom = {"drawStyle": "bars" if as_bars else "line", "fillOpacity": 60 if as_bars else 10}
-    return Panel("timeseries", title, {"time": TIME, **columns}, sql, _CHART, custom, 12, 8, about)
+    return Panel("timeseries", title, {"time": _TIME, **columns}, sql, _CHART, custom, 12, 8, about)
 
 
 def trend(title: str, columns: Columns, sql: str, about: str = "") -> Panel:
-    """A line over its first column, whatever the time range."""
+    """Build a line chart over the first column, whatever the time range."""
     options = {**_CHART, "xField": next(iter(columns))}
     custom = {"showPoints": "always", "lineWidth": 2}
     return Panel("trend", title, columns, sql, options, custom, 12, 8, about)
@@ -79,7 +95,7 @@ def trend(title: str, columns: Columns, sql: str, about: str = "") -> Panel:
 def bars(
     title: str, columns: Columns, sql: str, sideways: bool = False, width: int = 12, about: str = ""
 ) -> Panel:
-    """Bars for the values of its first column, whatever the time range."""
+    """Build a bar chart over the first column, whatever the time range."""
     options = {
         **_CHART,
         "xField": next(iter(columns)),
@@ -97,9 +113,9 @@ def bars(
 
 
 def dashboard(
-    name: str, title: str, panels: Sequence[Panel], since: str = "7d", boxes: Sequence[str] = ()
+    name: str, title: str, *panels: Panel, since: str = "7d", boxes: Sequence[str] = ()
 ) -> Json:
-    """Time is the time of arrival, so that a replay of old posts shows beside live ones."""
+    """Lay the panels out in rows. Time means arrival, so replayed posts show beside live ones."""
     placed: list[Json] = []
     x = y = row_height = 0
     for number, panel in enumerate(panels, 1):
@@ -131,26 +147,25 @@ def dashboard(
 
 
 def _panel(panel: Panel) -> Json:
-    defaults = {"custom": panel.custom} if panel.custom else {}
     return {
         "type": panel.kind,
         "title": panel.title,
         "description": panel.about,
-        "datasource": SOURCE,
+        "datasource": DATA_SOURCE,
         "targets": [sql_query(panel.sql)],
         "interval": "30s",
         "maxDataPoints": 200,
         "options": panel.options,
         "fieldConfig": {
-            "defaults": defaults,
+            "defaults": {"custom": panel.custom} if panel.custom else {},
             "overrides": [_column(name, unit) for name, unit in panel.columns.items()],
         },
     }
 
 
 def _column(name: str, unit: str) -> Json:
-    settings: Json = {"unit": {THREAD: TEXT, TIME: "dateTimeAsIso"}.get(unit, unit)}
-    if unit == THREAD:
+    settings: Json = {"unit": TEXT if unit == _THREAD else unit}
+    if unit == _THREAD:
         settings["links"] = [{"title": "Open the thread", "url": _THREAD_LINK}]
     if unit == NUMBER:
         settings["decimals"] = 2
@@ -163,7 +178,7 @@ def _filter(name: str, sql: str) -> Json:
         "type": "query",
         "name": name,
         "label": name.title(),
-        "datasource": SOURCE,
+        "datasource": DATA_SOURCE,
         "query": sql,
         "refresh": 2,  # With the time range, so that "All" takes in a new origin.
         "multi": True,

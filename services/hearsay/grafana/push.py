@@ -1,4 +1,4 @@
-"""Everything into a running Grafana. Each thing has a fixed uid, so a repeat only updates it."""
+"""Installation into a running Grafana. Uids are fixed, so a second push only updates."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,23 +19,23 @@ except ImportError as error:
 
 
 def connect(url: str, token: str) -> Any:
-    """Raise HearsayError unless Grafana takes the token."""
+    """Return a client, or raise HearsayError if Grafana does not accept the token."""
     grafana = GrafanaApi.from_url(url.rstrip("/"), credential=token, timeout=30)
-    with _explained():
+    with _translating_errors():
         if not isinstance(grafana.datasource.list_datasources(), list):
             raise HearsayError("that address does not answer like Grafana's API")
     return grafana
 
 
-def install(grafana: Any, source: Json) -> Iterator[str]:
-    """Give each thing's name once it is installed."""
-    with _explained():
+def install(grafana: Any, data_source: Json) -> Iterator[str]:
+    """Install the data source, dashboards and rules, and yield each one's name when it is done."""
+    with _translating_errors():
         if not _find(grafana.folder.get_folder, FOLDER["uid"]):
             grafana.folder.create_folder(**FOLDER)
-        if _find(grafana.datasource.get_datasource_by_uid, source["uid"]):
-            grafana.datasource.update_datasource_by_uid(source["uid"], source)
+        if _find(grafana.datasource.get_datasource_by_uid, data_source["uid"]):
+            grafana.datasource.update_datasource_by_uid(data_source["uid"], data_source)
         else:
-            grafana.datasource.create_datasource(source)
+            grafana.datasource.create_datasource(data_source)
         yield "the data source"
 
         for each in DASHBOARDS:
@@ -62,7 +62,7 @@ def _find(get: Callable[[str], object], uid: str) -> object:
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _translating_errors() -> Iterator[None]:
     try:
         yield
     except GrafanaException as error:

@@ -1,13 +1,13 @@
-"""The alert rules. No query has a `$`, which provisioning could take for a variable."""
+"""Grafana's alert rules. No query has a `$`, which provisioning could take for a variable."""
 
-from hearsay.grafana.data_source import FOLDER, SOURCE, Json, sql_query
+from hearsay.grafana.data_source import DATA_SOURCE, FOLDER, Json, sql_query
 
 GROUP = "Hearsay"
 _EXPRESSIONS = {"type": "__expr__", "uid": "__expr__"}
 
 
 def _rule(uid: str, title: str, summary: str, sql: str, if_it_fails: str) -> Json:
-    """It fires while its query's one value is above 0."""
+    """Build a rule that fires while its query's one value is above 0."""
     above_zero = {
         "refId": "B",
         "datasource": _EXPRESSIONS,
@@ -28,7 +28,7 @@ def _rule(uid: str, title: str, summary: str, sql: str, if_it_fails: str) -> Jso
         "execErrState": if_it_fails,
         "annotations": {"summary": summary},
         "data": [
-            {"refId": "A", "datasourceUid": SOURCE["uid"], "model": sql_query(sql), **span},
+            {"refId": "A", "datasourceUid": DATA_SOURCE["uid"], "model": sql_query(sql), **span},
             {"refId": "B", "datasourceUid": _EXPRESSIONS["uid"], "model": above_zero, **span},
         ],
     }

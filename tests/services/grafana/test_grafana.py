@@ -46,7 +46,7 @@ def test_the_schema_check_can_fail():
 
 @pytest.fixture
 def read(hearsay, database, pheme, monkeypatch):
-    """Runs a query as the read-only role."""
+    """Return a function that runs a query as the read-only role."""
     monkeypatch.setenv("HEARSAY_READER_PASSWORD", "it's invented")
     assert hearsay("db", "migrate").code == hearsay("db", "migrate").code == 0
     connection = psycopg2.connect(database.address(), user=READER)
