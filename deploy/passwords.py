@@ -1,4 +1,4 @@
-"""Add the passwords that `.env` lacks. One that is there stays, since the volumes depend on it."""
+"""A script that adds the passwords that `.env` lacks. It changes none: the volumes need them."""
 
 import re
 import secrets
@@ -11,18 +11,10 @@ NAMES = (
     "GRAFANA_PASSWORD",
 )
 
-
-def main() -> None:
-    file = Path(".env")
-    file.touch(mode=0o600)
-    file.chmod(0o600)
-    present = re.findall(
-        r"^\s*(?:export\s+)?(\w+)[ \t]*=[ \t]*\S", file.read_text("utf-8-sig"), re.M
-    )
-    if lines := [f"{name}={secrets.token_hex(24)}\n" for name in NAMES if name not in present]:
-        with file.open("a") as end:
-            end.writelines(["\n", *lines])
-
-
-if __name__ == "__main__":
-    main()
+file = Path(".env")
+file.touch(mode=0o600)
+file.chmod(0o600)
+present = re.findall(r"^\s*(?:export\s+)?(\w+)[ \t]*=[ \t]*\S", file.read_text("utf-8-sig"), re.M)
+if lines := [f"{name}={secrets.token_hex(24)}\n" for name in NAMES if name not in present]:
+    with file.open("a") as end:
+        end.writelines(["\n", *lines])

@@ -1,15 +1,14 @@
 """One real Apache Kafka node on loopback."""
 
-import base64
 import hashlib
+import secrets
 import shutil
 import socket
 import subprocess
 import tempfile
-import time
-import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import platformdirs
@@ -17,10 +16,9 @@ from kafka import KafkaAdminClient
 from kafka.errors import KafkaError
 
 from hearsay_shared.errors import HearsayError
-from stack.processes import running
+from stack.processes import await_server, running
 
 _POM = Path(__file__).with_name("pom.xml")
-_START_SECONDS = 120
 _CONFIGURATION = """\
 process.roles=broker,controller
 node.id=1
@@ -44,7 +42,7 @@ def missing_tools() -> list[str]:
 
 
 def fetch_jars() -> Path:
-    """Give the folder of Kafka's jars, which Maven fills on first use."""
+    """Return the folder of Kafka's jars, which Maven fills on first use."""
     if missing := missing_tools():
         raise HearsayError(f"Kafka needs Java 17+ and Maven; not found: {' '.join(missing)}")
     jars = _jar_folder()
@@ -73,7 +71,7 @@ def usual_configuration(port: int) -> str:
 
 @contextmanager
 def broker(folder: Path, port: int, configuration: str | None = None) -> Iterator[str]:
-    """Run a broker whose data stays in the folder, and give its address once it answers."""
+    """Run a broker whose data stays in the folder, and yield its address once it answers."""
     java = [
         "java",
         "-Xmx512m",
@@ -86,35 +84,19 @@ def broker(folder: Path, port: int, configuration: str | None = None) -> Iterato
     settings, log = "server.properties", folder / "kafka.log"
     (folder / settings).write_text(configuration or usual_configuration(port))
     if not (folder / "data" / "meta.properties").exists():
-        cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        tool = [
-            "kafka.tools.StorageTool",
-            "format",
-            f"--cluster-id={cluster}",
-            "--config",
-            settings,
-        ]
-        _run([*java, *tool], folder)
+        options = [f"--cluster-id={secrets.token_urlsafe(16)}", "--config", settings]
+        _run([*java, "kafka.tools.StorageTool", "format", *options], folder)
 
     address = f"127.0.0.1:{port}"
     with running([*java, "kafka.Kafka", settings], log, cwd=folder) as process:
-        deadline = time.monotonic() + _START_SECONDS
-        while not _answers(address):
-            if process.poll() is not None or time.monotonic() > deadline:
-                raise HearsayError(f"Kafka did not start; see {log}")
+        connect = partial(KafkaAdminClient, bootstrap_servers=address, bootstrap_timeout_ms=1_000)
+        await_server(process, connect, KafkaError, f"Kafka did not start; see {log}")
         yield address
 
 
 def _jar_folder() -> Path:
     version = hashlib.sha256(_POM.read_bytes()).hexdigest()[:12]
     return platformdirs.user_cache_path("hearsay") / f"kafka-{version}"
-
-
-def _answers(address: str) -> bool:
-    with suppress(KafkaError):
-        KafkaAdminClient(bootstrap_servers=address, bootstrap_timeout_ms=1_000).close()
-        return True
-    return False
 
 
 def _run(command: list[str], folder: Path) -> None:

@@ -1,44 +1,39 @@
 """A Postgres on a loopback port with a password, as a managed service or a container offers it."""
 
-import os
 import signal
 import subprocess
 import tempfile
-import time
 from contextlib import closing
 from pathlib import Path
 from typing import Self
 
 import psycopg2
 
-from hearsay.store.server.programs import find_programs, server_account
+from hearsay.store.server.programs import find_installation
 from hearsay_shared.errors import HearsayError
+from stack.processes import await_server
 
 
 class Postgres:
-    """Its user is `hearsay`. With a key and a certificate, it demands TLS."""
+    """A new Postgres server whose user is `hearsay`. Given a `pem`, it demands TLS."""
 
     def __init__(self, folder: Path, port: int, password: str, pem: bytes | None = None) -> None:
         self._cluster, self._log = folder / "cluster", folder / "postgres.log"
         self._port, self._password = port, password
-        self._programs = find_programs(server_account(self._cluster), None, folder)
+        self._installation = find_installation(self._cluster, folder)
         self._server: subprocess.Popen[bytes] | None = None
         self._cluster.mkdir(mode=0o700)
-        self._hand_over(self._cluster)
+        self._installation.hand_over(self._cluster)
         # initdb reads the password from a file, which must lie outside the new cluster.
         with tempfile.NamedTemporaryFile("w") as secret:
             print(password, file=secret, flush=True)
-            self._hand_over(Path(secret.name))
+            self._installation.hand_over(Path(secret.name))
             options = ("--username=hearsay", f"--pwfile={secret.name}", "--auth=scram-sha-256")
             if self._run("initdb", *options, "--encoding=UTF8", "--no-sync").wait():
                 raise HearsayError(f"initdb failed; see {self._log}")
         rule = f"{'hostssl' if pem else 'host'} all all 127.0.0.1/32 scram-sha-256\n"
         self._write("pg_hba.conf", rule.encode())
-        self._settings = [
-            f"--port={port}",
-            "--listen_addresses=127.0.0.1",
-            "--unix_socket_directories=",
-        ]
+        self._settings = ["--listen_addresses=127.0.0.1", "--unix_socket_directories="]
         if pem:
             self._write("own.pem", pem)
             self._settings += ["--ssl=on", "--ssl_cert_file=own.pem", "--ssl_key_file=own.pem"]
@@ -47,23 +42,18 @@ class Postgres:
         return f"postgresql://hearsay:{self._password}@127.0.0.1:{self._port}/{database}"
 
     def start(self) -> None:
-        self._server = self._run("postgres", *self._settings)
-        while True:
-            try:
-                return psycopg2.connect(self.url("postgres")).close()
-            except psycopg2.OperationalError as error:
-                if self._server.poll() is not None:
-                    raise HearsayError(f"Postgres did not start; see {self._log}") from error
-                time.sleep(0.05)
+        self._server = self._run("postgres", f"--port={self._port}", *self._settings)
+        failure = f"Postgres did not start; see {self._log}"
+        await_server(self._server, self._connect, psycopg2.OperationalError, failure)
 
     def stop(self) -> None:
-        """As in a crash, so that the next start has to recover."""
+        """Stop the server as a crash would, so that the next start has to recover."""
         if self._server:
             self._server.send_signal(signal.SIGQUIT)
             self._server.wait()
 
     def create(self, database: str) -> None:
-        with closing(psycopg2.connect(self.url("postgres"))) as admin:
+        with closing(self._connect()) as admin:
             admin.autocommit = True
             admin.cursor().execute(f"CREATE DATABASE {database}")
 
@@ -75,14 +65,13 @@ class Postgres:
     def __exit__(self, *_: object) -> None:
         self.stop()
 
+    def _connect(self) -> psycopg2.extensions.connection:
+        return psycopg2.connect(self.url("postgres"))
+
     def _run(self, program: str, *arguments: str) -> subprocess.Popen[bytes]:
-        return self._programs.start(program, *arguments, cluster=self._cluster, log=self._log)
+        return self._installation.start(program, *arguments, cluster=self._cluster, log=self._log)
 
     def _write(self, name: str, content: bytes) -> None:
         (path := self._cluster / name).write_bytes(content)
         path.chmod(0o600)
-        self._hand_over(path)
-
-    def _hand_over(self, path: Path) -> None:
-        if account := self._programs.account:
-            os.chown(path, account.pw_uid, account.pw_gid)
+        self._installation.hand_over(path)

@@ -18,7 +18,7 @@ from stack.broker import broker, free_port
 from stack.processes import last_line, running, worker_command
 
 EXPORTS_FILE = "exports.sh"
-"""Exists while the stack is ready."""
+"""The file of settings for a shell, which exists while the stack is ready."""
 
 _READY_LINE = " is reading "
 _RESTART_SECONDS = 2

@@ -23,6 +23,10 @@ ROOT = Path(__file__).parents[2]
 ONE_OFF = {"migrate", "cli"}
 
 
+def works(client):
+    return shutil.which(client[0]) and not subprocess.run([*client, "version"]).returncode
+
+
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("project")
@@ -36,12 +40,7 @@ def project(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def services(project):
-    clients = [
-        each for each in (["docker", "compose"], ["docker-compose"]) if shutil.which(each[0])
-    ]
-    clients = [
-        c for c in clients if not subprocess.run([*c, "version"], capture_output=True).returncode
-    ]
+    clients = list(filter(works, (["docker", "compose"], ["docker-compose"])))
     if not clients:
         pytest.skip("needs Docker's compose client")
     command = [*clients[0], "--profile=*", "config", "--format=json"]
@@ -87,7 +86,7 @@ def test_each_command_runs_with_its_environment(services, java, bluesky_server, 
     ports = {port: free_port() for port in ("9092", "9093", "5432", "8000")}
 
     def here(value, metrics=0):
-        """A container's names, ports and folders, on this machine."""
+        """Translate a container's names, ports and folders to this machine's."""
         value = re.sub(r"0\.0\.0\.0|\b(kafka|postgres)(?=:\d)", "127.0.0.1", value)
         numbers = ports | {"9100": metrics}
         value = re.sub(r"\b(9092|9093|5432|8000|9100)\b", lambda m: str(numbers[m[0]]), value)
@@ -96,18 +95,14 @@ def test_each_command_runs_with_its_environment(services, java, bluesky_server, 
     metrics = {name: free_port() for name in services}
 
     def environment(name):
-        own = {
-            key: here(value, metrics[name]) for key, value in services[name]["environment"].items()
-        }
+        own = {k: here(v, metrics[name]) for k, v in services[name]["environment"].items()}
         return os.environ | own | bluesky_server.environment
 
     def command(name, *arguments):
         return [sys.executable, "-m", "hearsay", *map(here, arguments or services[name]["command"])]
 
     def healthy(name):
-        _, program, *rest = (
-            here(each, metrics[name]) for each in services[name]["healthcheck"]["test"]
-        )
+        _, program, *rest = (here(v, metrics[name]) for v in services[name]["healthcheck"]["test"])
         program = sys.executable if program == "python" else program
         return subprocess.run([program, *rest], capture_output=True).returncode == 0
 
@@ -142,16 +137,12 @@ def test_each_command_runs_with_its_environment(services, java, bluesky_server, 
         assert 'hearsay_handled_total{stage="scorer"} 1.0' in measured
 
         subprocess.run(command("cli", "grafana", "write", str(tmp_path / "grafana")), check=True)
-        [source] = json.loads((tmp_path / "grafana/datasources/hearsay.yaml").read_text())[
-            "datasources"
-        ]
-        secret = services["grafana"]["environment"][
-            source["secureJsonData"]["password"].lstrip("$")
-        ]
-        address = (
-            f"{source['user']}:{secret}@{here(source['url'])}/{source['jsonData']['database']}"
-        )
-        reader = psycopg2.connect(f"postgresql://{address}")
+        written = json.loads((tmp_path / "grafana/datasources/hearsay.yaml").read_text())
+        [source] = written["datasources"]
+        variable = source["secureJsonData"]["password"].lstrip("$")
+        login = f"{source['user']}:{services['grafana']['environment'][variable]}"
+        address = f"{here(source['url'])}/{source['jsonData']['database']}"
+        reader = psycopg2.connect(f"postgresql://{login}@{address}")
         (cursor := reader.cursor()).execute("SELECT text FROM claims")
         assert cursor.fetchall() == [(RUMOR,)]
         reader.close()

@@ -1,1 +1,1 @@
-"""Postgres, the only authority. All of the SQL is here."""
+"""All of Hearsay's SQL, by subject. Postgres is the only authority on what is stored."""

@@ -1,4 +1,4 @@
-"""The connection to Postgres."""
+"""The connection to Postgres: opening it, running transactions, and waiting out outages."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -18,17 +18,16 @@ from hearsay_shared.errors import HearsayError, first_line
 __all__ = ["Connection", "Database", "DatabaseDownError", "as_json", "open_database"]
 
 _DRIVER = "postgresql+psycopg2"
-_OUR_FAULTS = (ProgramLimitExceeded,)
 _REFUSALS = (InsufficientPrivilege, ReadOnlySqlTransaction)
-# Compiling takes longer than the queries on the explanation views. The timeout frees the locks of
-# a process that froze in a transaction.
+# JIT compiling takes longer than the queries on the explanation views. The timeout frees the locks
+# of a process that froze in a transaction.
 _SESSION = "SET jit = off; SET idle_in_transaction_session_timeout = '15s'"
 # A failed statement holds posts, so it stays out of the server's log wherever we have the right.
 _QUIET = """
     SELECT set_config(key, value, false) FROM json_each_text(%s)
     WHERE has_parameter_privilege(key, 'SET')
 """
-# So that a server that vanishes without a word is given up in half a minute.
+# With these, a server that vanishes is given up after half a minute.
 _KEEPALIVE = {"keepalives_idle": "10", "keepalives_interval": "5", "tcp_user_timeout": "30000"}
 
 P = ParamSpec("P")
@@ -36,55 +35,56 @@ T = TypeVar("T")
 
 
 class DatabaseDownError(Exception):
-    """Postgres did not do the work, for a reason that can pass."""
+    """Postgres did not do the work, for a reason that may be temporary."""
 
 
 @contextmanager
 def noticing_outages() -> Iterator[None]:
-    """Turn the errors that waiting can mend into DatabaseDownError."""
+    """Raise DatabaseDownError in place of any error that waiting may cure."""
     try:
         yield
     except exc.DBAPIError as error:
-        passing = isinstance(error, exc.OperationalError | exc.InterfaceError)
-        if error.connection_invalidated or (passing and not isinstance(error.orig, _OUR_FAULTS)):
+        temporary = isinstance(error, exc.OperationalError | exc.InterfaceError)
+        our_fault = isinstance(error.orig, ProgramLimitExceeded)
+        if error.connection_invalidated or (temporary and not our_fault):
             raise DatabaseDownError(first_line(error)) from error
         raise
 
 
+def outlasting_outages(attempt: Callable[[], T]) -> T:
+    return until_it_works("Postgres", DatabaseDownError)(attempt)
+
+
 def is_misconfiguration(error: Exception) -> bool:
-    """Say whether it is a missing table, right or the like, which no record can be blamed for."""
+    """Say whether the set-up caused the error, as with a missing table or right, not a record."""
     refused = isinstance(getattr(error, "orig", None), _REFUSALS)
     return refused or isinstance(error, exc.ProgrammingError)
 
 
 class Database:
+    """An open database, which runs functions in transactions."""
+
     def __init__(self, engine: Engine, url: URL, server: EmbeddedServer | None = None) -> None:
         self.engine = engine
         self.url = url.set(drivername="postgresql")
         self.server = server
 
     def address(self, for_sqlalchemy: bool = False) -> str:
-        """With its password."""
-        url = self.url.set(drivername=_DRIVER) if for_sqlalchemy else self.url
-        # Unlike SQLAlchemy, libpq doesn't read a plus sign as a space.
-        path, mark, query = url.render_as_string(hide_password=False).partition("?")
-        return path + mark + query.replace("+", "%20")
+        """Return the database's URL, including its password."""
+        return render_url(self.url.set(drivername=_DRIVER) if for_sqlalchemy else self.url)
 
     def once(
         self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        """Like `run`, for someone who is waiting: an outage raises DatabaseDownError."""
+        """Do the work in one transaction. Unlike `run`, raise DatabaseDownError in an outage."""
         with noticing_outages(), self.engine.begin() as connection:
             return work(connection, *args, **kwargs)
 
     def run(
         self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        """Do idempotent work in one transaction. In an outage this blocks, and repeats the work."""
-
-        return until_it_works("Postgres", DatabaseDownError)(
-            lambda: self.once(work, *args, **kwargs)
-        )
+        """Do idempotent work in one transaction. In an outage, block and repeat the work."""
+        return outlasting_outages(lambda: self.once(work, *args, **kwargs))
 
 
 @contextmanager
@@ -127,12 +127,18 @@ def open_database(settings: Settings) -> Iterator[Database]:
 
 
 def as_json(rows: object) -> str:
-    """Many rows as one parameter, which Postgres unpacks far faster than psycopg2 quotes them."""
+    """Encode many rows as one JSON parameter, which is far faster than psycopg2's quoting."""
     return msgspec.json.encode(rows).decode()
 
 
+def render_url(url: URL) -> str:
+    """Write a URL for libpq, which unlike SQLAlchemy does not read a plus sign as a space."""
+    path, mark, query = url.render_as_string(hide_password=False).partition("?")
+    return path + mark + query.replace("+", "%20")
+
+
 def _parse_url(text: str) -> URL:
-    """No message repeats the URL, which can hold a password."""
+    """Parse the configured URL. No error repeats it, since it can hold a password."""
     expected = "HEARSAY_DATABASE_URL must look like postgresql://USER:PASSWORD@HOST:PORT/NAME"
     try:
         url = make_url(text.strip())

@@ -1,4 +1,4 @@
-"""Rows of `dead_letters`."""
+"""The table `dead_letters`, which holds each record that a stage refused, with the reason."""
 
 import hashlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -9,7 +9,7 @@ from sqlalchemy import Connection, text
 from hearsay.runtime import metrics
 from hearsay.store.database import as_json
 from hearsay.store.erasure.deletions import forgotten_among, tombstones_among
-from hearsay.store.erasure.letter_keys import BLANK_REASON, Names
+from hearsay.store.erasure.letter_keys import REDACTED_REASON, Mentions
 from hearsay.store.posts.links import lock_links
 from hearsay.store.queries import QueryResult
 from hearsay_shared.errors import DeadLetter, HearsayError
@@ -26,7 +26,7 @@ _SAVE = text(f"""
         )
     ), saved AS (
         INSERT INTO dead_letters (stage, reason, payload, location, post_id, origin, header, digest)
-        SELECT stage, CASE WHEN erased THEN {BLANK_REASON} ELSE reason END, payload, location,
+        SELECT stage, CASE WHEN erased THEN {REDACTED_REASON} ELSE reason END, payload, location,
                post_id, :origin, header, digest
         FROM letter ON CONFLICT DO NOTHING
     )
@@ -58,6 +58,8 @@ _REMOVE = text("""
 
 
 class StoredLetter(NamedTuple):
+    """A dead letter as it is read back for a retry."""
+
     digest: str
     stage: str
     origin: str | None
@@ -71,9 +73,9 @@ def list_dead_letters(connection: Connection, stage: str, limit: int) -> QueryRe
 
 
 def find_dead_letters(connection: Connection, stage: str, ids: Sequence[str]) -> dict[str, int]:
-    """Return the letters' sizes by digest, the oldest first. With no ids, it finds them all.
+    """Return the size of each chosen letter by digest, the oldest first. No ids means all.
 
-    Raise HearsayError for an id that names none.
+    Raise HearsayError for an id that names no letter.
     """
     values = {"stage": stage, "all": not ids, "ids": [storable(each)[:12] for each in ids]}
     found = {row[0]: row[1] for row in connection.execute(_FIND, values)}
@@ -96,7 +98,7 @@ def mark_retrying(connection: Connection, digests: Collection[str]) -> None:
 
 
 def remove_retried(connection: Connection, digests: Collection[str]) -> int:
-    """Remove those of the letters that are still marked, and count them."""
+    """Remove the letters that are still marked, since their retry worked, and count them."""
     applied = connection.scalars(_MARKED, {"digests": list(digests)}).all()
     remove_dead_letters(connection, applied)
     return len(applied)
@@ -117,7 +119,7 @@ def save_dead_letters(
         for letter in batch:
             metrics.add(letter.stage, metrics.Sample(dead_letters=1))
         rows = {row["digest"]: row for row in map(_row, batch)}.values()
-        names = [Names.of(row["payload"], row["post_id"]) for row in rows]
+        names = [Mentions.of(row["payload"], row["post_id"]) for row in rows]
         lock_links(connection, alone=False)
         dead = set(tombstones_among(connection, {key for each in names for key in each.post_ids}))
         gone = forgotten_among(connection, (word for each in names for word in each.words))

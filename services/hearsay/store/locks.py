@@ -1,4 +1,4 @@
-"""A lock that a command holds for as long as it runs."""
+"""Named locks in Postgres, each of which a command holds for as long as it runs."""
 
 import threading
 from collections.abc import Iterator
@@ -7,14 +7,13 @@ from contextlib import ExitStack, contextmanager
 from sqlalchemy import Connection, text
 
 from hearsay.runtime.background import Background
-from hearsay.runtime.outages import until_it_works
-from hearsay.store.database import Database, DatabaseDownError, noticing_outages
+from hearsay.store.database import Database, DatabaseDownError, noticing_outages, outlasting_outages
 from hearsay_shared.errors import HearsayError
 
 _CHECK_SECONDS = 0.5
 _KEY = "(hashtext('hearsay source'), hashtext(:name))"
-_ALONE = text(f"SELECT pg_try_advisory_lock{_KEY}")
-_TOGETHER = text(f"SELECT true FROM pg_advisory_lock_shared{_KEY}")
+_EXCLUSIVE = text(f"SELECT pg_try_advisory_lock{_KEY}")
+_SHARED = text(f"SELECT true FROM pg_advisory_lock_shared{_KEY}")
 _IS_FREE = text(f"SELECT pg_try_advisory_xact_lock{_KEY}")
 
 
@@ -24,9 +23,9 @@ def holding(
 ) -> Iterator[None]:
     """Hold the lock, and take it again whenever Postgres drops the connection that has it.
 
-    Without a `refusal`, any number of commands can hold it at once. With one, a second command
-    raises that as a HearsayError. So does this one, after setting `stop`, if another was quicker
-    to take the lock again.
+    Without a `refusal` the lock is shared. With one it is exclusive, and a second command raises
+    the refusal as a HearsayError. The holder sets `stop` and raises it too, if it loses the lock
+    to another command while it reconnects.
     """
 
     def take() -> Connection:
@@ -34,7 +33,7 @@ def holding(
         with noticing_outages():
             connection = held.enter_context(database.engine.connect())
             connection.detach()  # The lock must end with the connection, and not go to the pool.
-            if not connection.scalar(_ALONE if refusal else _TOGETHER, {"name": name}):
+            if not connection.scalar(_EXCLUSIVE if refusal else _SHARED, {"name": name}):
                 raise HearsayError(refusal)
             connection.commit()
             return connection
@@ -45,11 +44,10 @@ def holding(
                 with noticing_outages(), connection.begin():
                     connection.execute(text("SELECT"))
             except DatabaseDownError:
-                connection = patiently(take)
+                connection = outlasting_outages(take)
 
-    patiently = until_it_works("Postgres", DatabaseDownError)
     with ExitStack() as held, Background(stop) as background:
-        first = patiently(take)
+        first = outlasting_outages(take)
         background.start(lambda: keep(first))
         yield
 

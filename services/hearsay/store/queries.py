@@ -1,4 +1,4 @@
-"""A user's own query."""
+"""Query results as tables, and the running of a user's own SQL."""
 
 from typing import Any, NamedTuple
 
@@ -12,6 +12,8 @@ from hearsay_shared.posts import storable
 
 
 class QueryResult(NamedTuple):
+    """A query's column names and rows."""
+
     columns: list[str]
     rows: list[tuple[Any, ...]]
 
@@ -25,7 +27,7 @@ class QueryResult(NamedTuple):
 
 
 def run_query(database: Database, query: str) -> QueryResult:
-    """Run a query in a read-only session: a guard against accidents, not against its user."""
+    """Run a query in a read-only session, which guards against accidents but not against intent."""
     if not query.strip("; \t\r\n"):
         raise HearsayError("the query is empty")
     try:
@@ -40,9 +42,7 @@ def run_query(database: Database, query: str) -> QueryResult:
             result = connection.exec_driver_sql(
                 storable(query), execution_options={"no_parameters": True}
             )
-            if not result.returns_rows:
-                return QueryResult([], [])
-            return QueryResult.of(result)
+            return QueryResult.of(result) if result.returns_rows else QueryResult([], [])
     except exc.DBAPIError as error:
         raise HearsayError(f"the query failed: {first_line(error)}") from None
     finally:

@@ -1,3 +1,5 @@
+"""The embedded Postgres starts, is shared, recovers and stops by itself."""
+
 import errno
 import os
 import pwd

@@ -1,4 +1,4 @@
-"""What a person sees of claims, and decides about them."""
+"""An analyst's SQL for claims: listing, judging and muting them, and detaching a thread."""
 
 from sqlalchemy import Connection, text
 
@@ -33,14 +33,14 @@ _MUTE = text("UPDATE claim_states SET muted = :muted WHERE claim_id = :id")
 _RECONSIDER = text("""
     INSERT INTO alert_changes (thread_id) SELECT thread_id FROM alerts WHERE claim_id = :id LIMIT 1
 """)
-_PLACE = text("""
+_CLAIM_OF = text("""
     SELECT claim_id, c.live, c.threads FROM alerts a JOIN claims c USING (claim_id)
     WHERE a.thread_id = :id AND status <> 'deleted'
 """)
 
 
 def list_claims(connection: Connection, limit: int) -> QueryResult:
-    """Those with the latest alerts."""
+    """Return the claims that have the latest alerts."""
     return QueryResult.of(connection.execute(_LIST, {"limit": limit}))
 
 
@@ -52,22 +52,21 @@ def list_threads(connection: Connection, claim_id: int) -> QueryResult:
 def set_verdict(
     connection: Connection, claim_id: int, verdict: str | None, note: str | None
 ) -> None:
-    _change(connection, claim_id)
-    connection.execute(
-        _JUDGE, {"id": claim_id, "verdict": verdict, "note": note and storable(note)}
-    )
+    _begin_change(connection, claim_id)
+    values = {"id": claim_id, "verdict": verdict, "note": note and storable(note)}
+    connection.execute(_JUDGE, values)
 
 
 def set_muted(connection: Connection, claim_id: int, muted: bool) -> None:
-    _change(connection, claim_id)
+    _begin_change(connection, claim_id)
     connection.execute(_MUTE, {"id": claim_id, "muted": muted})
 
 
 def detach_thread(connection: Connection, thread_id: str) -> tuple[int, int]:
-    """Give the thread a claim of its own, with no verdict. Return the old claim and the new."""
+    """Move the thread to a new claim with no verdict. Return the old claim's id and the new."""
     lock_claims(connection)
     thread_id = storable(thread_id)
-    if (row := connection.execute(_PLACE, {"id": thread_id}).one_or_none()) is None:
+    if (row := connection.execute(_CLAIM_OF, {"id": thread_id}).one_or_none()) is None:
         raise HearsayError(f"thread {thread_id} is in no claim")
     if row.threads == 1:
         raise HearsayError(f"thread {thread_id} is already alone in claim {row.claim_id}")
@@ -77,7 +76,8 @@ def detach_thread(connection: Connection, thread_id: str) -> tuple[int, int]:
     return row.claim_id, claim_id
 
 
-def _change(connection: Connection, claim_id: int) -> None:
+def _begin_change(connection: Connection, claim_id: int) -> None:
+    """Lock the claims, check that this one exists, and have the tracker look at it again."""
     lock_claims(connection)
     _require(connection, claim_id)
     connection.execute(_RECONSIDER, {"id": claim_id})

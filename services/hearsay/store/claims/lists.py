@@ -1,4 +1,4 @@
-"""The console's lists of claims and threads."""
+"""The queries behind the console's lists of claims and threads."""
 
 import re
 from typing import Literal
@@ -9,7 +9,7 @@ from sqlalchemy import Connection, text
 from hearsay.store.queries import QueryResult
 from hearsay_shared.posts import storable
 
-_CHOSEN = """
+_MATCHES = """
     (:origin = '' OR origin = :origin) AND (:event = '' OR event = :event)
     AND (:q = '' OR thread_id IN (
         SELECT thread_id FROM posts WHERE post_id = thread_id
@@ -22,7 +22,7 @@ _CLAIMS = f"""
     FROM (
         SELECT claim_id, max(alert_id) AS latest, count(*) AS top
         FROM alerts JOIN claim_states USING (claim_id) JOIN threads USING (thread_id)
-        WHERE status <> 'deleted' AND {_CHOSEN} AND {{state}}
+        WHERE status <> 'deleted' AND {_MATCHES} AND {{state}}
         GROUP BY 1 ORDER BY {{sort}} DESC, 1 DESC LIMIT :limit OFFSET :offset
     ) page,
     LATERAL (SELECT * FROM claims WHERE claim_id = page.claim_id LIMIT 1) c,
@@ -36,7 +36,7 @@ _THREADS = f"""
         SELECT thread_id, coalesce(raised_at, arrived_at) AS latest, p_rumor AS top
         FROM thread_scores LEFT JOIN alerts USING (thread_id)
         LEFT JOIN claim_states USING (claim_id)
-        WHERE {_CHOSEN} AND {{state}} AND (:claim = 0 OR claim_id = :claim)
+        WHERE {_MATCHES} AND {{state}} AND (:claim = 0 OR claim_id = :claim)
         ORDER BY {{sort}} DESC, p_rumor DESC, 1 LIMIT :limit OFFSET :offset
     ) page
     CROSS JOIN LATERAL (SELECT * FROM thread_scores WHERE thread_id = page.thread_id LIMIT 1) s
@@ -57,8 +57,10 @@ _CLAIM = text("SELECT * FROM claims WHERE claim_id = :id")
 
 
 class Filters(Struct, frozen=True, omit_defaults=True):
+    """A person's choice of what a list shows, and in which order."""
+
     q: str = ""
-    """Words that the source or its author must all hold, or a thread's id."""
+    """A thread's id, or words that must all occur in the source or in its author's handle."""
     origin: str = ""
     event: str = ""
     state: Literal["open", "judged", "muted", "all"] = "open"
@@ -73,9 +75,9 @@ def load_queue(
     offset: int,
     claim: int = 0,
 ) -> QueryResult:
-    query = (_CLAIMS if of_claims else _THREADS).format(
-        state=_STATES[filters.state], sort=filters.sort
-    )
+    """Return one page of claims, or of threads. A `claim` other than 0 keeps only its threads."""
+    template = _CLAIMS if of_claims else _THREADS
+    query = template.format(state=_STATES[filters.state], sort=filters.sort)
     words = storable(filters.q).strip()
     values = {
         "q": words,
@@ -90,7 +92,7 @@ def load_queue(
 
 
 def load_choices(connection: Connection) -> tuple[list[str], list[str]]:
-    """The origins and the events that there are."""
+    """Return the origins and the events by which a list can be filtered."""
     rows = connection.execute(_CHOICES).all()
     return sorted({row.origin for row in rows}), sorted({row.event for row in rows if row.event})
 

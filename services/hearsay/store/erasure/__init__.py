@@ -1,1 +1,1 @@
-"""How stored data goes away: by a deletion, or with age."""
+"""The removal of stored data, after a deletion or with age."""

@@ -1,4 +1,7 @@
-"""Removing a post from every table that holds anything of its text or its author's profile."""
+"""The erasure of posts from every table that holds their text or their authors' profiles.
+
+`tombstones` and `forgotten_authors` remember what was erased, so that later copies are refused.
+"""
 
 import hashlib
 from collections.abc import Collection, Iterable, Mapping
@@ -7,7 +10,7 @@ from sqlalchemy import Connection, text
 
 from hearsay.store.database import as_json
 from hearsay.store.erasure.letter_keys import blank_letters
-from hearsay.store.posts.posts import Key
+from hearsay.store.posts.posts import Key, keys_in
 from hearsay_shared.changes import Deletion
 
 _SAVE_TOMBSTONES = text("""
@@ -69,7 +72,7 @@ _ERASE_REPLIES = text("""
 
 
 def save_tombstones(connection: Connection, threads: Mapping[str, str | None]) -> None:
-    """By post id, each with its thread if that is known."""
+    """Record deleted posts. `threads` maps each post's id to its thread's, if that is known."""
     if threads:
         connection.execute(_SAVE_TOMBSTONES, {"threads": as_json(threads)})
 
@@ -79,7 +82,7 @@ def tombstones_among(connection: Connection, post_ids: Collection[str]) -> list[
 
 
 def forgotten_among(connection: Connection, names: Iterable[str]) -> set[str]:
-    """Those of the authors' ids and handles whose posts are refused."""
+    """Return the given author ids and handles whose posts are refused."""
     digests = {name: _digest(name) for name in set(names)}
     if not digests:
         return set()
@@ -87,9 +90,9 @@ def forgotten_among(connection: Connection, names: Iterable[str]) -> set[str]:
     return {name for name, digest in digests.items() if digest in found}
 
 
-def written_by(connection: Connection, name: str) -> tuple[set[str], list[str]]:
-    """The posts and reposts of the author with this id or handle, and the author's names."""
-    if name.startswith("did:"):  # Bluesky reports these all day, and no handle looks so.
+def _written_by(connection: Connection, name: str) -> tuple[set[str], list[str]]:
+    """Return the ids of an author's posts and reposts, and all the names that the author has."""
+    if name.startswith("did:"):  # Bluesky deletes accounts all day, and no handle starts so.
         return set(connection.scalars(_WRITTEN_BY, {"ids": [name]})), [name]
     names = [name, *connection.scalars(_ACCOUNTS, {"name": name})]
     ids = set(connection.scalars(_WRITTEN_BY, {"ids": names}))
@@ -97,28 +100,26 @@ def written_by(connection: Connection, name: str) -> tuple[set[str], list[str]]:
 
 
 def count_named(connection: Connection, deletion: Deletion) -> int:
-    """How many stored posts and reposts it would erase."""
+    """Count the stored posts and reposts that the deletion would erase."""
     if deletion.author:
-        return len(written_by(connection, deletion.author)[0])
+        return len(_written_by(connection, deletion.author)[0])
     return int(connection.execute(_COUNT, {"id": deletion.post_id}).scalar_one())
 
 
 def forget_author(connection: Connection, name: str) -> set[str]:
-    """Refuse the author's posts from now on, and give the ids of those that are stored."""
-    ids, names = written_by(connection, name)
+    """Refuse the author's posts from now on, and return the ids of the stored ones."""
+    ids, names = _written_by(connection, name)
     connection.execute(_FORGET, {"digests": sorted(map(_digest, names)), "names": names})
     blank_letters(connection, authors=names)
     return ids
 
 
 def erase_posts(connection: Connection, post_ids: Collection[str]) -> list[Key]:
-    """Delete posts and reposts, and blank the dead letters that name them."""
+    """Delete posts and reposts, and blank the dead letters that name them. Return the posts."""
     if not (ids := list(post_ids)):
         return []
     blank_letters(connection, [*ids, *connection.scalars(_VERSIONS, {"ids": ids})])
-    return [
-        (thread_id, post_id) for thread_id, post_id in connection.execute(_DELETE, {"ids": ids})
-    ]
+    return keys_in(connection.execute(_DELETE, {"ids": ids}))
 
 
 def withdraw_posts(
@@ -126,7 +127,7 @@ def withdraw_posts(
 ) -> None:
     """Refuse a locked thread's windows up to a revision, since posts have left the thread.
 
-    Without its source, a thread has no latest score and no standing alert.
+    A thread that loses its source also loses its latest score and its standing alert.
     """
     connection.execute(_REFUSE_WINDOWS, {"id": thread_id, "through": through})
     if thread_id in post_ids:
@@ -134,7 +135,7 @@ def withdraw_posts(
 
 
 def erase_from_scores(connection: Connection, thread_id: str, post_ids: Collection[str]) -> None:
-    """Remove withdrawn posts' values from a locked thread's scores. A source takes them all."""
+    """Erase posts' values from a locked thread's scores. Erasing the source deletes the scores."""
     statement = _ERASE_SOURCE if thread_id in post_ids else _ERASE_REPLIES
     connection.execute(statement, {"id": thread_id, "post_ids": list(post_ids)})
 

@@ -1,6 +1,7 @@
-"""Rows of `dead_letter_keys`, by which a deletion finds the dead letters that name its post.
+"""The table `dead_letter_keys`, which holds hashes of the names that each dead letter mentions.
 
-A payload is broken, so no field of it can be trusted. Any word or cell counts as a name.
+A deletion finds by them the letters that it must blank. No field of a broken payload can be
+trusted, so any word or cell counts as a name.
 """
 
 import hashlib
@@ -13,37 +14,37 @@ from sqlalchemy import Connection, text
 from hearsay_shared.posts import MAX_NAME_LENGTH, storable
 
 # A shorter id or number can turn up in any record by chance.
-_SHORTEST_TELLING_ID = 10
+_SHORTEST_DISTINCTIVE = 10
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|/)")
 _WORD = re.compile(r"[\w:/.-]+")
 _CELL = re.compile(r'[^",;|\t\n]+')
 _ID_FIELD = re.compile(r'"(?:id|id_str)"\s*:\s*"?([^",}]+)')
 
 # A reason can quote a value of the record.
-BLANK_REASON = r"""regexp_replace(reason, '([''"]).*\1', '...')"""
+REDACTED_REASON = r"""regexp_replace(reason, '([''"]).*\1', '...')"""
 _BLANK = text(f"""
     WITH found AS (
         DELETE FROM dead_letter_keys WHERE keys && CAST(:keys AS bigint[]) RETURNING digest
     )
-    UPDATE dead_letters SET payload = '', reason = {BLANK_REASON}
+    UPDATE dead_letters SET payload = '', reason = {REDACTED_REASON}
     WHERE digest = ANY(array(TABLE found))
 """)
 
 
-class Names(NamedTuple):
-    """What a dead letter can be about."""
+class Mentions(NamedTuple):
+    """The posts and authors that a dead letter may be about."""
 
     ids: set[str]
-    """These are surely ids of posts."""
+    """Values that are certainly ids of posts."""
     words: set[str]
-    """Each can be an author's handle or id."""
+    """Words and cells, any of which may be an author's handle or id."""
 
     @classmethod
-    def of(cls, payload: str, post_id: str | None) -> "Names":
+    def of(cls, payload: str, post_id: str | None) -> "Mentions":
         plain = storable(_ESCAPE.sub(lambda found: chr(int(found[1] or "2f", 16)), payload))
         parts = {*_WORD.findall(plain), *(each.strip(" @") for each in set(_CELL.findall(plain)))}
         ids = {*_ID_FIELD.findall(plain), *filter(None, [post_id])}
-        return cls(ids, set(filter(_is_telling, parts)))
+        return cls(ids, set(filter(_is_distinctive, parts)))
 
     @property
     def post_ids(self) -> set[str]:
@@ -59,17 +60,17 @@ def blank_letters(
 ) -> None:
     """Erase the payloads that name any of these posts or authors."""
     ids = set(post_ids)
-    keys = _keys(ids, {*_long(ids), *filter(_is_telling, authors)})
+    keys = _keys(ids, {*_long(ids), *filter(_is_distinctive, authors)})
     connection.execute(_BLANK, {"keys": keys})
 
 
-def _is_telling(name: str) -> bool:
-    is_short_number = len(name) < _SHORTEST_TELLING_ID and name.isdecimal()
+def _is_distinctive(name: str) -> bool:
+    is_short_number = len(name) < _SHORTEST_DISTINCTIVE and name.isdecimal()
     return 0 < len(name) <= MAX_NAME_LENGTH and not is_short_number
 
 
 def _long(names: Iterable[str]) -> set[str]:
-    return {each for each in names if len(each) >= _SHORTEST_TELLING_ID}
+    return {each for each in names if len(each) >= _SHORTEST_DISTINCTIVE}
 
 
 def _keys(ids: Iterable[str], words: Iterable[str]) -> list[int]:

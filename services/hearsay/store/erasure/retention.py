@@ -1,4 +1,4 @@
-"""Deleting what is old. Age counts from arrival, since a posting time can be from any year."""
+"""The pruning of old data. Age counts from arrival, since a posting time can be from any year."""
 
 from datetime import datetime
 
@@ -8,7 +8,7 @@ from hearsay.store.claims.tracking import lock_claims
 from hearsay.store.posts.links import lock_links
 from hearsay.store.posts.threads import lock_threads
 
-_AT_ONCE = 500
+_BATCH_SIZE = 500
 _UNSENT = """
     SELECT notice_id FROM notices WHERE state IN ('new', 'held')
     UNION SELECT notice_id FROM deliveries WHERE delivered_at IS NULL
@@ -34,8 +34,8 @@ _COUNT = text(f"""
            (SELECT count(*) FROM dead_letters WHERE failed_at < :before) AS dead_letters
     FROM expired
 """)
-_SOME = text(f"{_EXPIRED} AND thread_id > :after ORDER BY thread_id LIMIT {_AT_ONCE}")
-# Each table before those that it refers to.
+_NEXT_BATCH = text(f"{_EXPIRED} AND thread_id > :after ORDER BY thread_id LIMIT {_BATCH_SIZE}")
+# Each table comes before the tables that it refers to.
 _BY_THREAD = (
     *("alert_changes", "alerts", "latest_scores", "scores", "labels"),
     *("notices", "x_followed", "id_clashes", "unscorable", "posts", "threads"),
@@ -48,7 +48,7 @@ _DELETE = text(f"""
     WHERE notice_id IN (SELECT notice_id FROM notices WHERE thread_id = ANY(:ids));
     {_EACH_TABLE}
 """)
-_THE_REST = text(f"""
+_DELETE_THE_REST = text(f"""
     DELETE FROM dead_letters WHERE failed_at < :before;
     DELETE FROM dead_letter_keys k
     WHERE NOT EXISTS (SELECT FROM dead_letters WHERE digest = k.digest);
@@ -73,17 +73,18 @@ def count_expired(connection: Connection, before: datetime) -> dict[str, int]:
 
 
 def prune_threads(connection: Connection, before: datetime, after: str) -> str | None:
-    """Delete some threads whose ids follow `after`, while no post and no verdict can come to them.
+    """Delete a batch of expired threads whose ids follow `after`, locking out posts and verdicts.
 
-    Return the last of their ids, or None if there were none left.
+    Return the batch's last id, or None if no expired thread was left.
     """
     lock_claims(connection)
     lock_links(connection, alone=True)
-    thread_ids = connection.scalars(_SOME, {"before": before, "after": after}).all()
+    thread_ids = connection.scalars(_NEXT_BATCH, {"before": before, "after": after}).all()
     connection.execute(_DELETE, {"ids": list(lock_threads(connection, thread_ids))})
     return thread_ids[-1] if thread_ids else None
 
 
 def prune_the_rest(connection: Connection, before: datetime) -> None:
+    """Delete the expired rows that belong to no thread, such as dead letters and empty claims."""
     lock_claims(connection)
-    connection.execute(_THE_REST, {"before": before})
+    connection.execute(_DELETE_THE_REST, {"before": before})

@@ -1,4 +1,4 @@
-"""Backups, made and read by Postgres's own programs."""
+"""Backups, which Postgres's own pg_dump writes and pg_restore reads."""
 
 import os
 import re
@@ -6,16 +6,15 @@ import subprocess
 import tempfile
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, cast
 
 from sqlalchemy import Connection, text
 
-from hearsay.store.database import Database
+from hearsay.store.database import Database, render_url
 from hearsay.store.server.programs import find_clients
 from hearsay.store.server.schema import VERSION_TABLE, migrate, remove_schema, require_known
 from hearsay_shared.errors import HearsayError
 
-_MARK = b"PGDMP"
+_SIGNATURE = b"PGDMP"
 _SINCE_17 = b"SET transaction_timeout = 0;\n"
 """A later pg_restore sets this, and an earlier server stops at it."""
 _IN_USE = text("""
@@ -26,13 +25,13 @@ _IN_USE = text("""
 
 
 def back_up(database: Database, file: Path) -> None:
-    """One moment's state, even while workers write. Only its owner can read the file."""
+    """Write a consistent backup, even while workers run. Only its owner can read the file."""
     if file.exists():
         raise HearsayError(f"{file} exists; choose another name")
     try:
         with tempfile.TemporaryDirectory(dir=file.parent, prefix=".hearsay-") as folder:
             (draft := Path(folder, "backup")).touch(mode=0o600)
-            program = find_clients("pg_dump", database.run(_major))[0]
+            program = find_clients("pg_dump", database.run(_major_version))[0]
             with _start(database, program, "--format=custom", f"--file={draft}") as dump:
                 _finish(dump)
             draft.rename(file)
@@ -41,10 +40,10 @@ def back_up(database: Database, file: Path) -> None:
 
 
 def restore(database: Database, file: Path) -> None:
-    """All or nothing, and only into a database that holds nothing."""
+    """Restore a backup into an empty database, completely or not at all."""
     try:
         with file.open("rb") as content:
-            if content.read(len(_MARK)) != _MARK:
+            if content.read(len(_SIGNATURE)) != _SIGNATURE:
                 raise HearsayError(f"{file} is not a backup")
     except OSError as error:
         raise HearsayError(f"cannot read {file}: {error.strerror}") from error
@@ -58,11 +57,9 @@ def restore(database: Database, file: Path) -> None:
 
 def _find_reader(database: Database, file: Path) -> Path:
     """Return a pg_restore that can read the backup, if this Hearsay knows the backup's schema."""
-    for reader in find_clients("pg_restore", database.run(_major)):
-        options = ("--data-only", f"--table={VERSION_TABLE}", "--file=-")
-        result = subprocess.run(
-            [reader, *options, file.absolute()], capture_output=True, check=False
-        )
+    for reader in find_clients("pg_restore", database.run(_major_version)):
+        command = [str(reader), "--data-only", f"--table={VERSION_TABLE}", "--file=-"]
+        result = subprocess.run([*command, file.absolute()], capture_output=True, check=False)
         if not result.returncode:
             if not (version := re.search(rb"FROM stdin;\n(\w+)\n", result.stdout)):
                 raise HearsayError(f"{file} is a backup of another program's database")
@@ -70,7 +67,7 @@ def _find_reader(database: Database, file: Path) -> Path:
             return reader
     raise HearsayError(
         f"cannot read {file}, which is damaged or needs a later PostgreSQL's pg_restore: "
-        f"{_cause(result.stderr)}"
+        f"{_first_line(result.stderr)}"
     )
 
 
@@ -90,19 +87,17 @@ def _load(database: Database, reader: Path, file: Path) -> None:
         subprocess.Popen(read, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as script,
         _start(database, reader.with_name("psql"), *options) as psql,
     ):
-        lines, errors, sink = (
-            cast(IO[bytes], p) for p in (script.stdout, script.stderr, psql.stdin)
-        )
+        assert script.stdout and script.stderr and psql.stdin  # noqa: PT018
         with suppress(BrokenPipeError):  # psql has stopped at an error.
-            sink.write(b"BEGIN;\n")
-            sink.writelines(line for line in lines if line != _SINCE_17)
+            psql.stdin.write(b"BEGIN;\n")
+            psql.stdin.writelines(line for line in script.stdout if line != _SINCE_17)
             if script.wait():
-                raise HearsayError(f"{file} is damaged: {_cause(errors.read())}")
-            sink.write(b"COMMIT;\n")
+                raise HearsayError(f"{file} is damaged: {_first_line(script.stderr.read())}")
+            psql.stdin.write(b"COMMIT;\n")
         _finish(psql)
 
 
-def _major(connection: Connection) -> int:
+def _major_version(connection: Connection) -> int:
     return int(connection.scalar(text("SHOW server_version_num")) or 0) // 10_000
 
 
@@ -111,11 +106,9 @@ def _start(database: Database, program: Path, *arguments: str) -> subprocess.Pop
     url = database.url
     password = url.password or url.query.get("password")
     environment = {**os.environ, **({"PGPASSWORD": str(password)} if password else {})}
-    bare = Database(
-        database.engine, url._replace(password=None).difference_update_query(["password"])
-    )
+    address = render_url(url._replace(password=None).difference_update_query(["password"]))
     return subprocess.Popen(
-        [program, "--no-password", f"--dbname={bare.address()}", *arguments],
+        [program, "--no-password", f"--dbname={address}", *arguments],
         env=environment,
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
@@ -126,8 +119,8 @@ def _start(database: Database, program: Path, *arguments: str) -> subprocess.Pop
 def _finish(process: subprocess.Popen[bytes]) -> None:
     _, errors = process.communicate()
     if process.returncode:
-        raise HearsayError(_cause(errors))
+        raise HearsayError(_first_line(errors))
 
 
-def _cause(errors: bytes) -> str:
-    return errors.decode(errors="replace").strip().partition("\n")[0] or "its program has failed"
+def _first_line(errors: bytes) -> str:
+    return errors.decode(errors="replace").strip().partition("\n")[0] or "the program has failed"

@@ -10,6 +10,7 @@ PUBLIC = (
     *("pipeline_samples", "worker_status", "backlog", "stalls"),
 )
 
+_EXISTS = text("SELECT 1 FROM pg_roles WHERE rolname = :name")
 _SET_UP = f"""
     ALTER ROLE {READER} LOGIN PASSWORD :password;
     ALTER ROLE {READER} SET default_transaction_read_only = on;
@@ -17,20 +18,18 @@ _SET_UP = f"""
     ALTER ROLE {READER} SET jit = off;
     GRANT SELECT ON {", ".join(PUBLIC)} TO {READER}
 """
-_ENTER = f"""
+_BUILD_GRANTS = f"""
     SELECT format('GRANT CONNECT ON DATABASE %I TO {READER}; GRANT USAGE ON SCHEMA %I TO {READER}',
                   current_database(), current_schema())
 """
 
 
 def set_up_reader(connection: Connection, password: str) -> None:
-    """The server gets only a hash, so that its log cannot show the password."""
-    if not connection.scalar(
-        text("SELECT 1 FROM pg_roles WHERE rolname = :name"), {"name": READER}
-    ):
+    """Create or update the role. The server gets only a hash, so its log shows no password."""
+    if not connection.scalar(_EXISTS, {"name": READER}):
         connection.execute(text(f"CREATE ROLE {READER}"))
     driver = connection.connection.driver_connection
     hashed = encrypt_password(password, READER, driver, "scram-sha-256")
     connection.execute(text(_SET_UP), {"password": hashed})
-    grants = connection.execute(text(_ENTER)).scalar_one()
+    grants = connection.execute(text(_BUILD_GRANTS)).scalar_one()
     connection.exec_driver_sql(grants, execution_options={"no_parameters": True})

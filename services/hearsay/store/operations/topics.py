@@ -1,4 +1,4 @@
-"""Rows of `kafka_topics`: the id that each topic had when its consumer group last read it."""
+"""The table `kafka_topics`, which holds the id that each topic had when it was last read."""
 
 from sqlalchemy import Connection, text
 
@@ -10,7 +10,7 @@ _SAVE = text("UPDATE kafka_topics SET topic_id = :id WHERE topic = :topic")
 
 
 def is_recreated(connection: Connection, topic: str, topic_id: str) -> bool:
-    """Say whether the topic had another id before. The first id that is seen is recorded."""
+    """Say whether the topic had another id before. Record the id of a topic that is new."""
     return bool(connection.scalar(_LOAD, {"topic": topic, "id": topic_id}) != topic_id)
 
 

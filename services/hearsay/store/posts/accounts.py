@@ -1,18 +1,17 @@
-"""Rows of `account_states` and `hidden_posts`: the accounts that are closed for now.
+"""The tables `account_states` and `hidden_posts`: accounts closed for now, and their posts.
 
-Their posts wait outside `posts`, so no query, page or message can show them by mistake.
+Those posts wait outside `posts`, so no query, page or message can show them by mistake.
 """
 
 import hashlib
 from collections.abc import Collection, Sequence
 
-import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict
 from sqlalchemy import Connection, text
 
 from hearsay.records import PostRecord, decode, encode, size_of
 from hearsay.store.database import as_json
-from hearsay.store.posts.posts import Key, utc
+from hearsay.store.posts.posts import Key, keys_in, utc
 from hearsay_shared.changes import AccountStatus
 from hearsay_shared.posts import Post
 from hearsay_shared.resources.batches import bounded
@@ -41,10 +40,8 @@ _IS_HIDDEN = text("SELECT EXISTS (SELECT FROM hidden_posts WHERE post_id = :id)"
 
 
 def save_statuses(connection: Connection, statuses: Sequence[AccountStatus]) -> dict[str, bool]:
-    """Keep each account's latest status. Return whether it is active, for those that changed."""
-    rows = [
-        msgspec.structs.asdict(each) | {"changed_at": utc(each.changed_at)} for each in statuses
-    ]
+    """Keep each account's latest status. Return whether each account that changed is active."""
+    rows = [asdict(each) | {"changed_at": utc(each.changed_at)} for each in statuses]
     changed = connection.execute(_SAVE, {"rows": as_json(rows)}) if rows else ()
     return {row.author_id: row.active for row in changed}
 
@@ -58,11 +55,11 @@ def to_hide_among(connection: Connection, posts: Collection[Post]) -> set[str]:
 
 
 def shown_posts(connection: Connection, author_id: str) -> list[Key]:
-    return [(row.thread_id, row.post_id) for row in connection.execute(_SHOWN, {"id": author_id})]
+    return keys_in(connection.execute(_SHOWN, {"id": author_id}))
 
 
-def hide(connection: Connection, messages: Sequence[PostRecord]) -> None:
-    for batch in bounded(messages, size_of):
+def hide(connection: Connection, records: Sequence[PostRecord]) -> None:
+    for batch in bounded(records, size_of):
         connection.execute(_HIDE, {"rows": as_json(list(map(_row, batch)))})
 
 
@@ -76,13 +73,13 @@ def is_hidden(connection: Connection, post_id: str) -> bool:
     return bool(connection.scalar(_IS_HIDDEN, {"id": post_id}))
 
 
-def _row(message: PostRecord) -> dict[str, str | None]:
-    post, record = message.post, encode(replace(message, bulk=False, last=False))
+def _row(record: PostRecord) -> dict[str, str | None]:
+    post, encoded = record.post, encode(record.without_hints())
     return {
-        "digest": hashlib.sha256(record).hexdigest(),
+        "digest": hashlib.sha256(encoded).hexdigest(),
         "post_id": post.id,
         "thread_id": post.thread_id,
         "author_id": post.author.id,
         "author": post.author.handle,
-        "record": record.decode(),
+        "record": encoded.decode(),
     }

@@ -1,10 +1,10 @@
-"""Rows of `id_clashes`: the origins that use a stored thread's id for a thread of their own."""
+"""The table `id_clashes`, which holds the origins that use a stored thread's id for another one."""
 
 from collections.abc import Collection
 
 from sqlalchemy import Connection, text
 
-from hearsay.store.posts.posts import Key
+from hearsay.store.posts.posts import Key, keys_in
 
 Clash = tuple[str, str]
 """A thread's id, and the name of an origin whose posts do not belong in that thread."""
@@ -21,6 +21,5 @@ def load_clashes(connection: Connection, thread_ids: Collection[str]) -> set[Cla
 
 
 def save_clash(connection: Connection, clash: Clash) -> list[Key]:
-    """Record it, and return the origin's posts that are already in the thread."""
-    rows = connection.execute(_SAVE, {"id": clash[0], "origin": clash[1]})
-    return [(row.thread_id, row.post_id) for row in rows]
+    """Record the clash, and return the origin's posts that are already in the thread."""
+    return keys_in(connection.execute(_SAVE, {"id": clash[0], "origin": clash[1]}))

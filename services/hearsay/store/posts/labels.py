@@ -1,7 +1,8 @@
-"""Rows of `labels`. No stage reads them."""
+"""The table `labels`, which holds what data sets and people say of threads. No stage reads it."""
 
 from collections.abc import Mapping
 
+from msgspec.structs import asdict
 from sqlalchemy import Connection, text
 
 from hearsay.store.database import as_json
@@ -28,25 +29,20 @@ _REMOVE = text("DELETE FROM labels WHERE thread_id = :id AND labeled_by = 'user'
 
 def save_labels(connection: Connection, labels: Mapping[str, Label], labeled_by: str) -> None:
     rows = [
-        {
-            "thread_id": thread_id,
-            "is_rumor": label.is_rumor,
-            "veracity": label.veracity,
-            "labeled_by": labeled_by,
-        }
+        asdict(label) | {"thread_id": thread_id, "labeled_by": labeled_by}
         for thread_id, label in labels.items()
     ]
     connection.execute(_SAVE, {"rows": as_json(rows)})
 
 
 def load_label(connection: Connection, thread_id: str) -> dict[str, str] | None:
-    """Who gave it, and the verdict that it amounts to."""
+    """Return who labeled the thread, and the verdict that the label amounts to."""
     row = connection.execute(_LOAD, {"id": thread_id}).mappings().first()
     return dict(row) if row else None
 
 
 def set_user_label(connection: Connection, thread_id: str, label: Label | None) -> None:
-    """A data set's label stays as it is."""
+    """Set or remove a person's label for a thread. A data set's label stays as it is."""
     thread_id = storable(thread_id)
     if not connection.scalar(_EXISTS, {"id": thread_id}):
         raise HearsayError(f"there is no thread {thread_id} in the database")

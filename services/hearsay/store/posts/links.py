@@ -1,14 +1,17 @@
-"""How a post is found by its id alone: the ids of edits, and replies that wait for a parent."""
+"""The links by which an id finds its post: `post_aliases` for edits, and loose replies.
+
+A loose reply names only its parent, and waits under the parent's id until its thread is known.
+"""
 
 from collections.abc import Collection, Iterable, Mapping
 
 from sqlalchemy import Connection, text
 
 from hearsay.store.database import as_json
-from hearsay.store.posts.posts import Key
+from hearsay.store.posts.posts import Key, keys_in
 
-_ALONE = text("SELECT pg_advisory_xact_lock(hashtext('hearsay links'))")
-_TOGETHER = text("SELECT pg_advisory_xact_lock_shared(hashtext('hearsay links'))")
+_LOCK_EXCLUSIVE = text("SELECT pg_advisory_xact_lock(hashtext('hearsay links'))")
+_LOCK_SHARED = text("SELECT pg_advisory_xact_lock_shared(hashtext('hearsay links'))")
 _SAVE_ALIASES = text("""
     INSERT INTO post_aliases SELECT key, value FROM json_each_text(:aliases)
     ON CONFLICT DO NOTHING RETURNING alias, post_id
@@ -21,8 +24,8 @@ _APPLY_ALIASES = text("""
     WHERE child.thread_id = edited.thread_id AND child.parent_id = key
     RETURNING child.thread_id, child.post_id
 """)
-# A later row wins, and so a source's own thread.
-_HOMES = text("""
+# A later row wins, so a source's own thread comes last.
+_THREAD_IDS = text("""
     SELECT post_id, thread_id, post_id = thread_id FROM posts WHERE post_id = ANY(:ids)
     UNION ALL
     SELECT post_id, thread_id, false FROM tombstones
@@ -53,13 +56,15 @@ _MERGE = text("""
 
 
 def lock_links(connection: Connection, alone: bool) -> None:
-    """A deletion or a loose reply is not keyed by its thread, so two copies of the aggregator
-    could each miss what the other is writing. A batch that has one runs alone."""
-    connection.execute(_ALONE if alone else _TOGETHER)
+    """Lock the links until the transaction ends. A deletion or a loose reply needs them `alone`.
+
+    Neither is keyed by its thread, so two aggregators could each miss what the other writes.
+    """
+    connection.execute(_LOCK_EXCLUSIVE if alone else _LOCK_SHARED)
 
 
 def save_aliases(connection: Connection, aliases: Mapping[str, str]) -> dict[str, str]:
-    """Give those that are new."""
+    """Store the ids of edits with the id of each first version, and return the new pairs."""
     rows = connection.execute(_SAVE_ALIASES, {"aliases": as_json(aliases)}) if aliases else ()
     return {row.alias: row.post_id for row in rows}
 
@@ -70,20 +75,20 @@ def load_aliases(connection: Connection, ids: Iterable[str]) -> dict[str, str]:
 
 
 def apply_aliases(connection: Connection, aliases: Mapping[str, str]) -> list[Key]:
-    """Point stored reposts and replies at the first version. Give the replies that changed."""
+    """Point stored reposts and replies at the first version. Return the replies that changed."""
     rows = connection.execute(_APPLY_ALIASES, {"aliases": as_json(aliases)}) if aliases else ()
-    return [(thread_id, post_id) for thread_id, post_id in rows]
+    return keys_in(rows)
 
 
 def load_homes(connection: Connection, post_ids: Collection[str]) -> dict[str, str]:
-    """The thread of each of these posts that is stored, or was, and of those threads' ids."""
-    homes: dict[str, str] = {}
+    """Map each stored or deleted post to its thread's id, and look those ids up in turn."""
+    thread_ids: dict[str, str] = {}
     asked: set[str] = set()
-    while wanted := {*post_ids, *homes.values()} - asked:
-        rows = connection.execute(_HOMES, {"ids": list(wanted)})
-        homes |= {row.post_id: row.thread_id for row in rows}
+    while wanted := {*post_ids, *thread_ids.values()} - asked:
+        rows = connection.execute(_THREAD_IDS, {"ids": list(wanted)})
+        thread_ids |= {row.post_id: row.thread_id for row in rows}
         asked |= wanted
-    return homes
+    return thread_ids
 
 
 def threads_holding(connection: Connection, post_ids: Collection[str]) -> list[str]:
@@ -91,10 +96,10 @@ def threads_holding(connection: Connection, post_ids: Collection[str]) -> list[s
 
 
 def waiting_threads(connection: Connection, ids: Collection[str]) -> list[str]:
-    """Those of the ids under which loose replies wait."""
+    """Return the given ids under which loose replies wait."""
     return list(connection.scalars(_WAITING, {"ids": list(ids)}))
 
 
 def merge_thread(connection: Connection, waiting: str, thread_id: str) -> None:
-    """Move loose replies to their thread. The caller has locked both."""
+    """Move loose replies from `waiting` to their thread. The caller has locked both threads."""
     connection.execute(_MERGE, {"waiting": waiting, "thread_id": thread_id})

@@ -1,10 +1,10 @@
-"""Rows of `posts`."""
+"""The table `posts`, which holds each source and reply with its author's profile."""
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 from sqlalchemy import Connection, text
 
 from hearsay.records import Origin, PostRecord
@@ -18,7 +18,9 @@ COLUMNS = """
     edited_at, url
 """
 WINDOW_COLUMNS = COLUMNS.replace(" text,", f" left(text, {CHARACTERS_READ}) AS text,")
-"""These are COLUMNS with only as much text as the model reads."""
+"""COLUMNS, with only as much text as the model reads."""
+_COLUMN_NAMES = COLUMNS.replace(",", "").split()
+_TIMES = ("posted_at", "author_created_at", "edited_at")
 _INSERT = text("""
     INSERT INTO posts SELECT * FROM json_populate_recordset(NULL::posts, :rows)
     ON CONFLICT DO NOTHING
@@ -45,10 +47,14 @@ def key_of(post: Post) -> Key:
     return post.thread_id, post.id
 
 
+def keys_in(rows: Iterable[Sequence[Any]]) -> list[Key]:
+    return [(thread_id, post_id) for thread_id, post_id in rows]
+
+
 def insert_posts(connection: Connection, posts: Iterable[tuple[Post, str]]) -> set[Key]:
-    """Store posts, each with its origin. Give the keys of those that are new."""
+    """Store pairs of a post and its origin's name. Return the keys of the posts that are new."""
     rows = [_row(post) | {"origin": origin} for post, origin in posts]
-    return {(row[0], row[1]) for row in connection.execute(_INSERT, {"rows": as_json(rows)})}
+    return set(keys_in(connection.execute(_INSERT, {"rows": as_json(rows)})))
 
 
 def replace_posts(connection: Connection, posts: Iterable[Post]) -> None:
@@ -61,7 +67,7 @@ def load_posts(connection: Connection, thread_id: str, post_ids: list[str]) -> d
 
 
 def load_copies(connection: Connection, post_ids: Iterable[str]) -> list[tuple[Post, str]]:
-    """The stored posts with these ids, in whichever thread, each with its origin."""
+    """Return the stored posts that have these ids, in any thread, with their origins' names."""
     rows = connection.execute(_COPIES, {"ids": list(post_ids)})
     return [(post_of(row[:-1]), row.origin) for row in rows]
 
@@ -71,7 +77,7 @@ def stored_among(connection: Connection, post_ids: Iterable[str]) -> set[str]:
 
 
 def take_posts(connection: Connection, keys: Sequence[Key]) -> list[PostRecord]:
-    """Remove posts from their locked threads, and return the messages that would restore them."""
+    """Remove posts from their locked threads, and return the records that would restore them."""
     if not keys:
         return []
     threads, ids = map(list, zip(*keys, strict=True))
@@ -88,26 +94,13 @@ def post_of(row: Sequence[Any]) -> Post:
 
 
 def _row(post: Post) -> dict[str, object]:
-    return {
-        "post_id": post.id,
-        "thread_id": post.thread_id,
-        "parent_id": post.parent_id,
-        "author": post.author.handle,
-        "text": post.text,
-        "posted_at": utc(post.posted_at),
-        "author_id": post.author.id,
-        "author_followers": post.author.followers,
-        "author_friends": post.author.friends,
-        "author_favorites": post.author.favorites,
-        "author_created_at": post.author.created_at and utc(post.author.created_at),
-        "author_verified": post.author.verified,
-        "author_has_location": post.author.has_location,
-        "edited_at": post.edited_at and utc(post.edited_at),
-        "url": post.url if post.is_source else None,
-        "loose": post.loose,
-    }
+    """Return a post's values by column, as the reverse of `post_of`."""
+    url = post.url if post.is_source else None
+    values = (*astuple(post)[:5], *astuple(post.author), post.edited_at, url)
+    row: dict[str, Any] = dict(zip(_COLUMN_NAMES, values, strict=True), loose=post.loose)
+    return row | {name: row[name] and utc(row[name]) for name in _TIMES}
 
 
 def utc(time: datetime) -> datetime:
-    """Postgres refuses some offsets that Python allows."""
+    """Convert a time to UTC, since Postgres refuses some offsets that Python allows."""
     return time.astimezone(UTC)

@@ -1,7 +1,8 @@
-"""Rows of `reposts`, whose count for a source is its thread's reach."""
+"""The table `reposts`, which holds reposts and quotes. A source's count of them is its reach."""
 
 from collections.abc import Sequence
 
+from msgspec.structs import asdict
 from sqlalchemy import Connection, text
 
 from hearsay.store.database import as_json
@@ -16,14 +17,6 @@ _INSERT = text("""
 
 
 def insert_reposts(connection: Connection, reposts: Sequence[Repost]) -> list[str]:
-    """Give the originals whose reach has grown."""
-    rows = [
-        {
-            "repost_id": each.id,
-            "original_id": each.original_id,
-            "author_id": each.author_id,
-            "posted_at": utc(each.posted_at),
-        }
-        for each in reposts
-    ]
+    """Store reposts, and return the ids of the originals whose reach has grown."""
+    rows = [asdict(r) | {"repost_id": r.id, "posted_at": utc(r.posted_at)} for r in reposts]
     return list(connection.scalars(_INSERT, {"rows": as_json(rows)})) if rows else []

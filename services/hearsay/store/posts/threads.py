@@ -1,13 +1,13 @@
-"""Rows of `threads`, which hold each thread's window and counters.
+"""The table `threads`, which holds each thread's origin, window and counters.
 
 Whatever changes a thread, its scores or its place among the due threads first locks its row, and
 locks rows in the order of their ids.
 """
 
-from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
-import msgspec
+from msgspec.structs import asdict
 from sqlalchemy import Connection, text
 
 from hearsay.records import Origin
@@ -49,7 +49,7 @@ _SIZES = text("""
     FROM threads t WHERE thread_id = ANY(:ids)
 """)
 # The "C" collation orders ids as Python does.
-_ENDS = text(f"""
+_EARLIEST_AND_LATEST = text(f"""
     SELECT {WINDOW_COLUMNS} FROM posts JOIN (
         SELECT thread_id, post_id, row_number() OVER same AS place,
                count(*) OVER (PARTITION BY thread_id) AS size
@@ -69,32 +69,29 @@ _SAVE = text("""
 
 
 class Revisions(NamedTuple):
+    """A thread's latest revision, and the last one that held a post which has since left."""
+
     current: int
     erased_through: int
 
 
 def open_threads(connection: Connection, origins: Mapping[str, Origin]) -> list[str]:
-    """Create the threads that don't exist yet, and lock them all. Give those that changed."""
-    rows = [
-        {"thread_id": key, "origin": by.name, **msgspec.structs.asdict(by)}
-        for key, by in origins.items()
-    ]
+    """Create the threads that don't exist yet, and lock them all. Return the ids that changed."""
+    rows = [asdict(by) | {"thread_id": key, "origin": by.name} for key, by in origins.items()]
     return list(connection.scalars(_OPEN, {"rows": as_json(rows)}))
 
 
 def lock_threads(connection: Connection, thread_ids: Collection[str]) -> dict[str, Revisions]:
-    """Lock those of the threads that exist."""
+    """Lock the given threads that exist, and return their revisions."""
     rows = connection.execute(_LOCK, {"ids": list(thread_ids)})
     return {thread_id: Revisions(*numbers) for thread_id, *numbers in rows}
 
 
 def reread_threads(connection: Connection, thread_ids: Collection[str]) -> dict[str, Thread]:
-    """Work out windows and sizes from the stored posts. It reads all of a thread's rows."""
+    """Work out windows and sizes from all of the threads' stored posts."""
     ids = {"ids": list(thread_ids)}
     threads = {row[0]: Thread(post_count=row[1]) for row in connection.execute(_SIZES, ids)}
-    for post in map(post_of, connection.execute(_ENDS, ids)):
-        threads[post.thread_id].place(post)
-    return threads
+    return _fill(threads, connection.execute(_EARLIEST_AND_LATEST, ids))
 
 
 def load_window_ids(connection: Connection, thread_ids: Collection[str]) -> dict[str, list[str]]:
@@ -108,7 +105,11 @@ def load_threads(connection: Connection, thread_ids: Collection[str]) -> dict[st
         row.thread_id: Thread(post_count=row.post_count, revision=row.revision)
         for row in connection.execute(_COUNTERS, ids)
     }
-    for post in map(post_of, connection.execute(_WINDOWS, ids)):
+    return _fill(threads, connection.execute(_WINDOWS, ids))
+
+
+def _fill(threads: dict[str, Thread], post_rows: Iterable[Sequence[Any]]) -> dict[str, Thread]:
+    for post in map(post_of, post_rows):
         threads[post.thread_id].place(post)
     return threads
 

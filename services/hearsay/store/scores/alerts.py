@@ -1,4 +1,7 @@
-"""Rows of `alerts`, and the queue that tells the alerter of them. Their threads are locked."""
+"""The table `alerts`, with one row a thread, and `alert_changes`, the tracker's queue.
+
+The caller has locked the threads.
+"""
 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
@@ -52,11 +55,11 @@ class Crossing(NamedTuple):
     thread_id: str
     revision: int
     rescored: bool
-    """Whether only the model has changed. That is no news, until the thread spreads again."""
+    """Whether only the model has changed, which is not news until the thread spreads again."""
 
 
 def raise_alerts(connection: Connection, rises: Sequence[Crossing], model_version: str) -> None:
-    """Give each thread its one alert. An alert that it has moves to an earlier revision."""
+    """Raise each thread's one alert. An existing alert can only move to an earlier revision."""
     if rises:
         rows = as_json([each._asdict() for each in rises])
         connection.execute(_RAISE, {"rows": rows, "model": model_version})
@@ -69,12 +72,12 @@ def retract_alerts(connection: Connection, falls: Sequence[Crossing]) -> None:
 
 
 def restore_alerts(connection: Connection, thread_ids: Collection[str]) -> None:
-    """Bring back the alerts of those of the threads whose source is on show again."""
+    """Bring back the alerts of the given threads whose sources are no longer hidden."""
     if thread_ids:
         connection.execute(_RESTORE, {"ids": list(thread_ids)})
 
 
 def note_changes(connection: Connection, thread_ids: Collection[str]) -> None:
-    """Have the alerter look again at those of the threads that have an alert."""
+    """Have the tracker look again at the given threads that have an alert."""
     if thread_ids:
         connection.execute(_NOTE, {"ids": list(thread_ids)})

@@ -1,4 +1,7 @@
-"""Rows of `due_threads`: each thread that awaits a score, and when a sweep should send it."""
+"""The table `due_threads`, which holds each thread that awaits a score and when to send it.
+
+The aggregator sends those threads in a periodic sweep.
+"""
 
 from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager
@@ -28,7 +31,7 @@ _TAKE = text("""
 """)
 _CLEAR = text("DELETE FROM due_threads WHERE thread_id = ANY(:ids)")
 _SOON = "send_at <= now() + interval '1 minute'"
-"""This holds for every due thread except those of a full-speed replay."""
+"""A condition that every due thread meets, unless a full-speed replay brought it."""
 _ALL = text(f"SELECT thread_id FROM due_threads WHERE :bulk OR {_SOON}")
 _REPLAY_LOCK = "any full-speed replay"
 _GIVE_UP = text("""
@@ -74,12 +77,12 @@ def clear_due(connection: Connection, thread_ids: Collection[str]) -> None:
 
 
 def take_due(connection: Connection, limit: int, resend_after: float) -> list[str]:
-    """Lock threads whose time has come. Any that is still unscored comes up again later."""
+    """Lock and return the threads whose time has come. An unscored one comes up again later."""
     return list(connection.scalars(_TAKE, {"limit": limit, "resend_after": resend_after}))
 
 
 def replaying(database: Database) -> AbstractContextManager[None]:
-    """Keep other commands from scoring a full-speed replay's threads halfway, off the schedule."""
+    """Hold the lock that keeps other commands from scoring a full-speed replay's threads early."""
     return holding(database, _REPLAY_LOCK)
 
 
@@ -104,20 +107,20 @@ def try_again(connection: Connection, thread_id: str) -> None:
 
 
 def current_revisions(connection: Connection, thread_ids: Collection[str]) -> dict[str, int]:
-    """Of these threads, and of any that is due soon, such as one that a deletion has changed."""
+    """Return the revisions of these threads, and of any that is due soon, as after a deletion."""
     return {row[0]: row[1] for row in connection.execute(_REVISIONS, {"ids": list(thread_ids)})}
 
 
 def threads_behind(
     connection: Connection, revisions: Mapping[str, int], model_version: str
 ) -> dict[str, int]:
-    """Those that have a source, but no score from this model at that revision or a later one."""
+    """Return the threads that have a source but no score from this model at or past a revision."""
     values = {"revisions": as_json(revisions), "model_version": model_version}
     return {row[0]: row[1] for row in connection.execute(_BEHIND, values)}
 
 
 def request_scores(connection: Connection, revisions: Mapping[str, int], model_version: str) -> int:
-    """Have the next sweep send those of the threads that are behind, and count them."""
+    """Have the next sweep send the given threads that lack their score, and count them."""
     behind = threads_behind(connection, revisions, model_version)
     _hasten(connection, behind)
     return len(behind)
@@ -129,9 +132,9 @@ def _hasten(connection: Connection, thread_ids: Collection[str]) -> None:
 
 
 def scored_by_others(connection: Connection, model_version: str) -> list[str]:
-    """The threads with a source and no score from this model, the latest first.
+    """Return the threads with a source and no score from this model, the latest first.
 
-    A replay that still runs scores its own.
+    The threads of a replay that still runs are left out, since it scores its own.
     """
     values = {"model_version": model_version, "bulk": is_free(connection, _REPLAY_LOCK)}
     return list(connection.scalars(_OUTDATED, values))

@@ -1,4 +1,4 @@
-"""A thread's score, read back with everything that a report on it needs."""
+"""The queries that read a thread's score back, with everything that a report on it needs."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -17,20 +17,19 @@ from hearsay_shared.posts import Post, storable
 from hearsay_shared.reasons import explain
 from hearsay_shared.scores import FlatScore, ModelInfo, Score
 
-_LATEST = text("""
-    SELECT s.*, t.origin, t.event, t.post_count AS posts_covered, t.reach,
-           alerts.raised_at, alerts.status, alerts.claim_id
-    FROM thread_scores t
-    JOIN scores s USING (thread_id, revision, model_version)
-    LEFT JOIN alerts USING (thread_id)
-    WHERE thread_id = :id
+# These columns are the last fields of `Explanation`, in their order.
+_FACTS = """
+    t.origin, t.event, {}.post_count AS posts_covered, t.reach,
+    alerts.raised_at, alerts.status, alerts.claim_id
+"""
+_SCORE = "JOIN scores s USING (thread_id, revision, model_version)"
+_LATEST = text(f"""
+    SELECT s.*, {_FACTS.format("t")} FROM thread_scores t {_SCORE}
+    LEFT JOIN alerts USING (thread_id) WHERE thread_id = :id
 """)
-_AT_ALERT = text("""
-    SELECT s.*, t.origin, t.event, s.post_count AS posts_covered, t.reach,
-           alerts.raised_at, alerts.status, alerts.claim_id
-    FROM alerts JOIN scores s USING (thread_id, revision, model_version)
-    JOIN thread_scores t USING (thread_id)
-    WHERE thread_id = :id
+_AT_ALERT = text(f"""
+    SELECT s.*, {_FACTS.format("s")} FROM alerts {_SCORE}
+    JOIN thread_scores t USING (thread_id) WHERE thread_id = :id
 """)
 _EXCERPT = text("""
     SELECT s.*, t.origin FROM scores s JOIN threads t USING (thread_id)
@@ -43,7 +42,13 @@ _THREAD_OF_REPLY = text("SELECT thread_id FROM posts WHERE post_id = :id LIMIT 1
 
 @dataclass(frozen=True)
 class Explanation:
+    """A thread's score with its model, its posts and the state of its alert."""
+
     thread_id: str
+    model: ModelInfo
+    score: Score
+    posts: dict[str, Post]
+    """The posts of the window, by id."""
     origin: str
     event: str | None
     post_count: int
@@ -51,14 +56,10 @@ class Explanation:
     alerted_at: datetime | None
     alert_status: str | None
     claim_id: int | None
-    model: ModelInfo
-    score: Score
-    posts: dict[str, Post]
-    """The posts of the window, by id."""
 
 
 def load_explanation(connection: Connection, thread_id: str, at_alert: bool = False) -> Explanation:
-    """Raise HearsayError, with the cause, if the thread has no score."""
+    """Load the latest score, or the one that alerted. Raise HearsayError if there is none."""
     thread_id = storable(thread_id)
     thread_id = load_aliases(connection, [thread_id]).get(thread_id, thread_id)
     row = connection.execute(_LATEST, {"id": thread_id}).one_or_none()
@@ -73,25 +74,14 @@ def load_explanation(connection: Connection, thread_id: str, at_alert: bool = Fa
     score = _score(row, model, posts[thread_id])
     # A reply that was deleted stays in the latest score until the thread is scored again.
     score = replace(score, posts=[each for each in score.posts if each.post_id in posts])
-    return Explanation(
-        thread_id=thread_id,
-        origin=row.origin,
-        event=row.event,
-        post_count=row.posts_covered,
-        reach=row.reach,
-        alerted_at=row.raised_at,
-        alert_status=row.status,
-        claim_id=row.claim_id,
-        model=model,
-        score=score,
-        posts=posts,
-    )
+    facts = row[-7:]  # The columns of _FACTS.
+    return Explanation(thread_id, model, score, posts, *facts)
 
 
 def load_excerpt(
     connection: Connection, thread_id: str | None, revision: int | None, model_version: str | None
 ) -> tuple[Post, str, Score] | None:
-    """A thread's source and origin with one of its scores, or None if it has been deleted."""
+    """Return a thread's source, its origin and one of its scores, or None if it was deleted."""
     values = {"id": thread_id, "revision": revision, "model_version": model_version}
     if (row := connection.execute(_EXCERPT, values).one_or_none()) is None:
         return None

@@ -1,4 +1,4 @@
-"""How a thread and its score came about, for its page."""
+"""The queries for a thread's history: its scores over time, and its earliest posts."""
 
 from datetime import datetime
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from sqlalchemy import Connection, text
 from hearsay.store.posts.posts import COLUMNS, post_of
 from hearsay_shared.posts import Post
 
-# Of a long history, the alert and about 200 evenly spaced steps.
+# A long history is thinned to the alert and about 200 evenly spaced steps.
 _STEPS = text("""
     SELECT post_count, p_rumor, scored_at, alerted FROM (
         SELECT s.revision, post_count, p_rumor, scored_at, a.alert_id IS NOT NULL AS alerted,
@@ -24,6 +24,8 @@ _EARLIEST = text(f"""
 
 
 class Step(NamedTuple):
+    """One score in a thread's history."""
+
     post_count: int
     p_rumor: float
     scored_at: datetime

@@ -1,4 +1,4 @@
-"""Rows of `models`, which let anyone read a score without the bundle that gave it."""
+"""The table `models`, which describes each model so that its scores can be read without it."""
 
 import msgspec
 from sqlalchemy import Connection, text

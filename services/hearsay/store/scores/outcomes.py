@@ -1,4 +1,4 @@
-"""Where a set of threads stands, for a replay's summary."""
+"""The query behind a replay's summary."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -18,6 +18,8 @@ _OUTCOMES = text("""
 
 
 class Outcome(NamedTuple):
+    """A thread's latest score, beside its alert and its label."""
+
     thread_id: str
     event: str | None
     post_count: int
@@ -32,5 +34,5 @@ class Outcome(NamedTuple):
 
 
 def load_outcomes(connection: Connection, thread_ids: Collection[str]) -> list[Outcome]:
-    """Those of the threads that have a score, the likeliest rumor first."""
+    """Return the outcomes of the given threads that have a score, the likeliest rumor first."""
     return [Outcome(*row) for row in connection.execute(_OUTCOMES, {"ids": list(thread_ids)})]

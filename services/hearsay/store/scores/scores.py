@@ -1,4 +1,7 @@
-"""Rows of `scores` and `latest_scores`. The caller has locked their threads."""
+"""The tables `scores`, with every score and its explanation, and `latest_scores`.
+
+The caller has locked the threads.
+"""
 
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
@@ -18,7 +21,7 @@ _ARRAYS = (
     *("leg_attention", "leg_effects", "post_attention", "post_effects"),
     *("feature_values", "feature_reply_means", "feature_attention", "feature_effects"),
 )
-# Not COPY: the timeout that frees a frozen process's locks doesn't run during one.
+# COPY is not used, since the timeout that frees a frozen process's locks doesn't run during one.
 _INSERT = text("""
     INSERT INTO scores SELECT * FROM json_populate_recordset(NULL::scores, :rows)
     ON CONFLICT DO NOTHING
@@ -49,6 +52,8 @@ class Finding(NamedTuple):
 
 
 class Latest(Struct):
+    """A row of `latest_scores`, which names a thread's current score."""
+
     thread_id: str
     revision: int
     model_version: str
@@ -76,7 +81,7 @@ def insert_scores(
 
 
 def _as_array(values: Sequence[float | None]) -> str:
-    """Postgres reads its own notation, with a `real`'s few digits, twice as fast as JSON's."""
+    """Write a Postgres array of `real`s, which Postgres reads twice as fast as a JSON one."""
     listed = orjson.dumps(np.array(values, np.float32), option=orjson.OPT_SERIALIZE_NUMPY)
     return f"{{{listed[1:-1].decode()}}}"
 

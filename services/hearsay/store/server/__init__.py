@@ -1,1 +1,1 @@
-"""The Postgres that starts by itself when no database is named."""
+"""The Postgres server: the embedded one, and the schema and TLS of any one."""

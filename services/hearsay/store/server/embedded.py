@@ -1,4 +1,4 @@
-"""The server's life: the first command starts it, and the last one to leave stops it."""
+"""The embedded Postgres server: the first command starts it, and the last one stops it."""
 
 import fcntl
 import os
@@ -8,20 +8,19 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
+from filelock import FileLock
 
-from hearsay.store.server.programs import Programs, find_programs, server_account
+from hearsay.store.server.programs import Installation, find_installation
 from hearsay_shared.errors import HearsayError
 
 USER = "hearsay"
 DATABASE = "postgres"
 SCRATCH_PREFIX = "hearsay-postgres-"
-_PATIENCE_SECONDS = 600
+_TIMEOUT_SECONDS = 600
 QUIET_LOG = {
     "log_min_messages": "log",
     "log_min_error_statement": "panic",
@@ -40,6 +39,10 @@ class _Postmaster(NamedTuple):
     socket_folder: Path
     ready: bool
 
+    @property
+    def keep_file(self) -> Path:
+        return self.socket_folder.with_name("keep-running")
+
 
 class EmbeddedServer:
     """A private Postgres under a home folder. It listens only on a socket in a private folder.
@@ -50,45 +53,46 @@ class EmbeddedServer:
     """
 
     def __init__(self, home: Path) -> None:
-        self._home = home
         self._cluster = home / "postgres"
         self._log = home / "postgres.log"
+        self._pid_file = self._cluster / "postmaster.pid"
+        self._control = FileLock(home / "postgres-control.lock")
         self._child: subprocess.Popen[bytes] | None = None
         try:
             home.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._users = (home / "postgres-users.lock").open("a")
-            with self._control():
-                fcntl.flock(self._users, fcntl.LOCK_SH)
+            with self._control:
+                fcntl.flock(self._users, fcntl.LOCK_SH)  # filelock has no shared flock.
         except OSError as error:
             raise HearsayError(f"cannot use {home} as HEARSAY_HOME: {error.strerror}") from error
 
     def socket_folder(self) -> Path:
-        """Where the server listens. This starts it if it isn't running."""
+        """Return the folder of the server's socket, and start the server if it isn't running."""
         try:
-            with self._control():
-                running = self._settled()
+            with self._control:
+                running = self._wait_until_settled()
                 return running.socket_folder if running else self._start()
         except OSError as error:
             raise HearsayError(f"cannot start the embedded database: {error}") from error
 
     def keep_running(self, keep: bool) -> None:
-        """Whether this start of the server outlasts the last command, for other programs."""
-        with self._control():
-            if (running := self._settled()) and keep:
-                _keep_file(running).touch()
+        """Set whether the running server outlasts the last command, for other programs to use."""
+        with self._control:
+            if (running := self._wait_until_settled()) and keep:
+                running.keep_file.touch()
             elif running:
-                _keep_file(running).unlink(missing_ok=True)
+                running.keep_file.unlink(missing_ok=True)
 
     def close(self) -> None:
-        with self._control(), self._users:
+        with self._control, self._users:
             try:
                 fcntl.flock(self._users, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 running = self._postmaster()
             except (BlockingIOError, PermissionError):
                 return  # Another command still needs the server, or it isn't ours to stop.
-            if running and not _keep_file(running).exists():
+            if running and not running.keep_file.exists():
                 os.kill(running.pid, signal.SIGINT)  # Postgres's "fast" shutdown.
-                deadline = time.monotonic() + _PATIENCE_SECONDS
+                deadline = time.monotonic() + _TIMEOUT_SECONDS
                 while self._postmaster() and time.monotonic() < deadline:
                     time.sleep(0.01)
                 if self._child:
@@ -96,26 +100,17 @@ class EmbeddedServer:
                 if running.socket_folder.parent.name.startswith(SCRATCH_PREFIX):
                     shutil.rmtree(running.socket_folder.parent, ignore_errors=True)
 
-    @contextmanager
-    def _control(self) -> Iterator[None]:
-        with (self._home / "postgres-control.lock").open("a") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            yield
-
     def _postmaster(self) -> _Postmaster | None:
         try:
-            lines = (self._cluster / "postmaster.pid").read_text().splitlines()
+            lines = self._pid_file.read_text().splitlines()
             process = psutil.Process(int(lines[0]))
-            if process.status() == psutil.STATUS_ZOMBIE or not self._is_server(process):
+            # The id can belong to another process after a reboot, or in a copied home folder.
+            if process.status() == psutil.STATUS_ZOMBIE or self._tag not in process.cmdline():
                 return None
         except (FileNotFoundError, IndexError, ValueError, psutil.Error):
             return None
         ready = len(lines) > 7 and lines[7].strip() == "ready"
         return _Postmaster(process.pid, Path(lines[4] if len(lines) > 4 else ""), ready)
-
-    def _is_server(self, process: psutil.Process) -> bool:
-        """The id can belong to another process after a reboot, or in a copied home folder."""
-        return self._tag in process.cmdline()
 
     @property
     def _tag(self) -> str:
@@ -123,9 +118,9 @@ class EmbeddedServer:
         folder = self._cluster.stat()
         return f"hearsay.folder={folder.st_dev}-{folder.st_ino}"
 
-    def _settled(self) -> _Postmaster | None:
+    def _wait_until_settled(self) -> _Postmaster | None:
         """Wait out a start or a stop that a killed command left unfinished."""
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline = time.monotonic() + _TIMEOUT_SECONDS
         while (running := self._postmaster()) and not running.ready:
             if time.monotonic() > deadline:
                 raise HearsayError(f"the embedded database is stuck; see {self._log}")
@@ -133,25 +128,24 @@ class EmbeddedServer:
         return running
 
     def _start(self) -> Path:
-        # Not under the home folder, since a socket's path is limited to about 100 bytes.
+        # This is not under the home folder, since a socket's path is limited to about 100 bytes.
         scratch = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX, dir="/tmp"))
         try:
             scratch.chmod(0o711)
             self._renew_log()
-            exists = self._cluster.exists()
-            major = int((self._cluster / "PG_VERSION").read_text()) if exists else None
-            programs = find_programs(server_account(self._cluster), major, scratch)
-            if not exists:
-                self._create(programs)
-            sockets = _private_folder(scratch / "socket", programs)
-            self._clear_stale_lock()
+            postgres = find_installation(self._cluster, scratch)
+            if not self._cluster.exists():
+                self._create(postgres)
+            (sockets := scratch / "socket").mkdir(mode=0o700)
+            postgres.hand_over(sockets)
+            self._clear_stale_pid_file()
             settings = (f"unix_socket_directories={sockets}", *_SETTINGS, self._tag)
             options = [part for setting in settings for part in ("-c", setting)]
-            self._child = programs.start("postgres", *options, cluster=self._cluster, log=self._log)
+            self._child = postgres.start("postgres", *options, cluster=self._cluster, log=self._log)
         except BaseException:
             shutil.rmtree(scratch, ignore_errors=True)
             raise
-        while not self._settled():
+        while not self._wait_until_settled():
             if self._child.poll() is not None:
                 shutil.rmtree(scratch, ignore_errors=True)
                 raise self._failure()
@@ -160,7 +154,7 @@ class EmbeddedServer:
 
     def _renew_log(self) -> None:
         """Start an empty, private log, unless this one tells how the last run crashed."""
-        if not (self._cluster / "postmaster.pid").exists():
+        if not self._pid_file.exists():
             self._log.unlink(missing_ok=True)
         self._log.touch(mode=0o600)
 
@@ -169,36 +163,25 @@ class EmbeddedServer:
         faults = [line for line in lines if re.search("FATAL|PANIC|error", line)] or lines or [""]
         return HearsayError(f"cannot start the embedded database: {faults[-1]} (see {self._log})")
 
-    def _clear_stale_lock(self) -> None:
-        """Postgres takes any live process with the id in its lock file for a running server."""
-        lock = self._cluster / "postmaster.pid"
+    def _clear_stale_pid_file(self) -> None:
+        """Remove a dead server's pid file. Postgres takes any process with that id for a server."""
         try:
-            process = psutil.Process(int(lock.read_text().partition("\n")[0]))
+            process = psutil.Process(int(self._pid_file.read_text().partition("\n")[0]))
             stale = process.status() == psutil.STATUS_ZOMBIE or process.name() != "postgres"
         except FileNotFoundError:
             return
         except (ValueError, psutil.NoSuchProcess):  # The new server could get the same id.
             stale = True
         if stale:
-            lock.unlink()
+            self._pid_file.unlink()
 
-    def _create(self, programs: Programs) -> None:
-        """Build the cluster aside, so that an interruption leaves no half of one."""
+    def _create(self, postgres: Installation) -> None:
+        """Build the cluster in a draft folder, so that an interruption leaves no half of one."""
         draft = self._cluster.with_suffix(".new")
         shutil.rmtree(draft, ignore_errors=True)
-        _private_folder(draft, programs)
+        draft.mkdir(mode=0o700)
+        postgres.hand_over(draft)
         options = (f"--username={USER}", "--auth=trust", "--encoding=UTF8", "--locale=C")
-        if programs.start("initdb", *options, cluster=draft, log=self._log).wait():
+        if postgres.start("initdb", *options, cluster=draft, log=self._log).wait():
             raise self._failure()
         draft.rename(self._cluster)
-
-
-def _keep_file(running: _Postmaster) -> Path:
-    return running.socket_folder.with_name("keep-running")
-
-
-def _private_folder(path: Path, programs: Programs) -> Path:
-    path.mkdir(mode=0o700)
-    if programs.account:
-        os.chown(path, programs.account.pw_uid, programs.account.pw_gid)
-    return path

@@ -31,15 +31,11 @@ def _is_local(url: URL) -> bool:
     hosts = ",".join(stated) or url.host or os.environ.get("PGHOST", "")
     if not hosts and _setting(url, "service"):  # Its file can name any host.
         return False
+    # SQLAlchemy allows a port after a host in the query.
     return all(
-        not host or host.startswith(("/", "@")) or is_loopback(host) or is_loopback(_bare(host))
+        not host or host[0] in "/@" or is_loopback(host) or is_loopback(host.partition(":")[0])
         for host in f"{hosts},{_setting(url, 'hostaddr')}".split(",")
     )
-
-
-def _bare(host: str) -> str:
-    """Drop the port that SQLAlchemy allows after a host in the query."""
-    return host.partition(":")[0]
 
 
 def _setting(url: URL, name: str) -> str:
