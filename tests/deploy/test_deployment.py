@@ -13,10 +13,10 @@ import httpx
 import psycopg2
 import pytest
 
+from chaos.postgres import Postgres
 from deployments import eventually
 from live import RUMOR
 from stack.broker import broker, free_port
-from stack.postgres import Postgres
 from stack.processes import running
 
 ROOT = Path(__file__).parents[2]

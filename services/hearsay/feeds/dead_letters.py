@@ -24,7 +24,7 @@ from hearsay.store.dead_letters import (
     mark_retrying,
     remove_retried,
 )
-from hearsay.store.posts.posts import load_copies
+from hearsay.store.posts.posts import load_posts_with_origins
 from hearsay.store.scores.due import try_again
 from hearsay_shared.changes import CLASH, CONTRADICTION, contradicts
 from hearsay_shared.datasets.post_file import read_post_file
@@ -69,7 +69,7 @@ def _reread(
     if letter.stage in (Stage.FEATURES, Stage.SCORER):
         # A window or its features came from stored posts, so scoring the thread is enough.
         made: WindowRecord | FeaturesRecord = decode(content, WindowRecord | FeaturesRecord)
-        if not load_copies(connection, [made.thread_id]):
+        if not load_posts_with_origins(connection, [made.thread_id]):
             raise BadRecordError("the database has no such thread")
         try_again(connection, made.thread_id)
         return [], {made.thread_id}
@@ -83,7 +83,10 @@ def _reread(
     if any((each.thread_id, each.origin.name) in known for each in arrivals):
         raise BadRecordError(CLASH)
     posts = {each.post.id: each.post for each in arrivals}
-    if any(contradicts(posts[stored.id], stored) for stored, _ in load_copies(connection, posts)):
+    if any(
+        contradicts(posts[stored.id], stored)
+        for stored, _ in load_posts_with_origins(connection, posts)
+    ):
         raise BadRecordError(CONTRADICTION)
     return records, {post.thread_id for post in posts.values()}
 

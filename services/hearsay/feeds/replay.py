@@ -23,8 +23,8 @@ from hearsay.runners.runner import Runner
 from hearsay.store.database import Connection, Database
 from hearsay.store.dead_letters import in_batches, save_dead_letters
 from hearsay.store.posts.labels import save_labels
-from hearsay.store.posts.links import load_homes
-from hearsay.store.posts.posts import load_copies
+from hearsay.store.posts.links import load_thread_ids
+from hearsay.store.posts.posts import load_posts_with_origins
 from hearsay.store.scores.due import replaying
 from hearsay_shared.changes import AccountStatus, Change, Deletion, contradicts
 from hearsay_shared.datasets.dataset import Dataset
@@ -101,7 +101,7 @@ class Replay:
                 runner.send(batch)
                 on_sent(sum(isinstance(record, PostRecord) for record in batch))
             runner.finish(self.threads, on_remaining)
-        homes = database.run(load_homes, list(filter(None, self.threads.values())))
+        homes = database.run(load_thread_ids, list(filter(None, self.threads.values())))
         return list({homes.get(post or "", key): None for key, post in self.threads.items()})
 
     def close(self) -> None:
@@ -111,7 +111,7 @@ class Replay:
 def _require_unique_ids(connection: Connection, posts: Sequence[Post]) -> None:
     """Refuse an id that another post has, or two files that count from 1 would be mixed up."""
     by_id = {post.id: post for post in posts}
-    for stored, origin in load_copies(connection, by_id):
+    for stored, origin in load_posts_with_origins(connection, by_id):
         if contradicts(by_id[stored.id], stored):
             raise HearsayError(
                 f"the id {stored.id} is already that of a post with another text, from {origin}. "

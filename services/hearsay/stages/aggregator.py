@@ -22,7 +22,7 @@ from hearsay.store.posts.threads import (
     save_threads,
 )
 from hearsay.store.scores.alerts import restore_alerts
-from hearsay.store.scores.due import hasten_all, mark_due, take_due
+from hearsay.store.scores.due import make_all_due_now, mark_due, take_due
 from hearsay_shared.resources.batches import bounded
 from hearsay_shared.threads import Thread
 
@@ -47,7 +47,7 @@ class Aggregator:
 
     def start(self) -> None:
         """Let the first sweep send whatever an earlier run left unscored."""
-        self._database.run(hasten_all)
+        self._database.run(make_all_due_now)
 
     def process(self, records: Sequence[ChangeRecord]) -> list[WindowRecord]:
         """Store the changes, and return the windows to score. A repeat changes nothing."""

@@ -19,16 +19,16 @@ from hearsay.store.dead_letters import save_dead_letters
 from hearsay.store.erasure import deletions
 from hearsay.store.posts import accounts, clashes, links
 from hearsay.store.posts.posts import (
-    Key,
+    PostKey,
     insert_posts,
     key_of,
-    load_copies,
+    load_posts_with_origins,
     replace_posts,
     take_posts,
 )
 from hearsay.store.posts.reposts import insert_reposts
 from hearsay.store.posts.threads import lock_threads, open_threads
-from hearsay.store.scores.alerts import note_changes
+from hearsay.store.scores.alerts import queue_alert_changes
 from hearsay_shared import changes
 from hearsay_shared.changes import CLASH, CONTRADICTION, contradicts, supersedes
 from hearsay_shared.errors import DeadLetter
@@ -77,7 +77,7 @@ class PostWriter:
             *(deletion.post_id for deletion in self._deletions),
         ]
         self._aliases = aliases | links.load_aliases(connection, filter(None, named))
-        homes = links.load_homes(connection, loose | set(self._aliases.values()))
+        homes = links.load_thread_ids(connection, loose | set(self._aliases.values()))
         placement = Placement(posts, homes, self._aliases)
         self._arrivals = [_placed(each, placement) for each in arrivals]
 
@@ -114,7 +114,7 @@ class PostWriter:
             self.rewritten[thread_id].add(post_id)
         self._note_gone(deletions.erase_posts(connection, deleted), erased=True)
         changed += insert_reposts(connection, reposts)
-        note_changes(connection, [*changed, *self._new_aliases.values()])
+        queue_alert_changes(connection, [*changed, *self._new_aliases.values()])
         new = self._store_posts(self._without_clashes(self._without_hidden(arrivals)))
         if self._refused:
             save_dead_letters(connection, self._refused)
@@ -130,14 +130,14 @@ class PostWriter:
                 origins.setdefault(each.thread_id, each.origin)
         return {each.thread_id: Origin(each.origin.name) for each in records} | origins
 
-    def _note_gone(self, keys: Iterable[Key], erased: bool) -> None:
+    def _note_gone(self, keys: Iterable[PostKey], erased: bool) -> None:
         for thread_id, post_id in keys:
             self.rewritten[thread_id].add(post_id)
             self.withdrawn[thread_id].add(post_id)
             if erased:
                 self.erased[thread_id].add(post_id)
 
-    def _take(self, keys: Sequence[Key], erased: bool = False) -> list[PostRecord]:
+    def _take(self, keys: Sequence[PostKey], erased: bool = False) -> list[PostRecord]:
         self._note_gone(keys, erased)
         return take_posts(self._connection, keys)
 
@@ -186,7 +186,7 @@ class PostWriter:
         return ids
 
     def _store_posts(self, arrivals: Iterable[PostRecord]) -> list[PostRecord]:
-        best: dict[Key, PostRecord] = {}
+        best: dict[PostKey, PostRecord] = {}
         refused = []
         for each in arrivals:
             if (other := best.setdefault(key_of(each.post), each)) is each:
@@ -199,7 +199,9 @@ class PostWriter:
 
         later: list[Post] = []
         if repeated := best.keys() - new:
-            for stored, _ in load_copies(self._connection, (post_id for _, post_id in repeated)):
+            for stored, _ in load_posts_with_origins(
+                self._connection, (post_id for _, post_id in repeated)
+            ):
                 if key_of(stored) not in repeated:
                     continue
                 if contradicts((copy := best[key_of(stored)]).post, stored):
@@ -226,7 +228,9 @@ def find_clashes(
         return set(), set()
     known, new = clashes.load_clashes(connection, {each.thread_id for each in own}), set()
     sources = [each for each in own if each.post.is_source]
-    stored = load_copies(connection, (each.thread_id for each in sources)) if sources else []
+    stored = (
+        load_posts_with_origins(connection, (each.thread_id for each in sources)) if sources else []
+    )
     firsts = {post.id: (post, origin) for post, origin in stored if post.is_source}
     for each in sources:
         first, origin = firsts.setdefault(each.thread_id, (each.post, each.origin.name))

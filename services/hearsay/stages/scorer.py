@@ -15,7 +15,7 @@ from hearsay.store.scores import alerts, scores
 from hearsay.store.scores.alerts import Crossing
 from hearsay.store.scores.due import clear_due
 from hearsay.store.scores.models import save_model
-from hearsay.store.scores.scores import Finding, Latest
+from hearsay.store.scores.scores import LatestScore, ScoreSummary
 from hearsay_model.bundle import Bundle
 from hearsay_model.predict import Predictor
 from hearsay_shared.errors import BadRecordError, DeadLetter
@@ -74,11 +74,13 @@ class Scorer:
                 unknown.append(dead_letter(record, "the database has no such thread or revision"))
         scores.insert_scores(connection, kept, model.version)
 
-        new = [Finding(r.thread_id, r.number, s.p_rumor, s.language, s.kind) for r, s in kept]
+        new = [ScoreSummary(r.thread_id, r.number, s.p_rumor, s.language, s.kind) for r, s in kept]
         new.sort(key=lambda each: each.revision)
         stored = scores.latest_revisions(connection, threads)
         latest = [
-            Latest(key, each.revision, model.version, each.p_rumor, model.training.includes(key))
+            LatestScore(
+                key, each.revision, model.version, each.p_rumor, model.training.includes(key)
+            )
             for key, each in {each.thread_id: each for each in new}.items()
             if each.revision >= stored.get(key, 0)
         ]
@@ -88,19 +90,19 @@ class Scorer:
 
         # A late score is weighed with its thread's history, so order and batches don't matter.
         late = {each.thread_id for each in new if each.revision < stored.get(each.thread_id, 0)}
-        history = scores.load_findings(connection, late, model.version)
+        history = scores.load_summaries(connection, late, model.version)
         unchanged = {key: stored[key] for key in stored.keys() - late}
         rises, falls = find_crossings([*new, *history], unchanged, model)
         alerts.raise_alerts(connection, rises, model.version)
         alerts.retract_alerts(connection, falls)
         # The alert of a source that was hidden has waited for this score.
         returned = [key for key in threads.keys() - stored if threads[key].erased_through]
-        alerts.note_changes(connection, returned)
+        alerts.queue_alert_changes(connection, returned)
         return unknown
 
 
 def find_crossings(
-    findings: Sequence[Finding], scored_before: Mapping[str, int], model: ModelInfo
+    summaries: Sequence[ScoreSummary], scored_before: Mapping[str, int], model: ModelInfo
 ) -> tuple[list[Crossing], list[Crossing]]:
     """Return each thread's first high score, which raises its alert, and its last low one.
 
@@ -108,7 +110,7 @@ def find_crossings(
     """
     rises: dict[str, Crossing] = {}
     falls: dict[str, Crossing] = {}
-    for each in sorted(findings, key=lambda each: each.revision):
+    for each in sorted(summaries, key=lambda each: each.revision):
         key = each.thread_id
         crossing = Crossing(key, each.revision, each.revision == scored_before.get(key))
         if model.alerts_on(each):

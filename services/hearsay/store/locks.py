@@ -18,7 +18,7 @@ _IS_FREE = text(f"SELECT pg_try_advisory_xact_lock{_KEY}")
 
 
 @contextmanager
-def holding(
+def holding_lock(
     database: Database, name: str, refusal: str | None = None, stop: threading.Event | None = None
 ) -> Iterator[None]:
     """Hold the lock, and take it again whenever Postgres drops the connection that has it.

@@ -19,7 +19,7 @@ from hearsay.runners.factory import open_runner
 from hearsay.runtime import metrics
 from hearsay.settings import Settings
 from hearsay.stages.aggregator import Aggregator
-from hearsay.store.scores.scores import load_findings
+from hearsay.store.scores.scores import load_summaries
 from hearsay_model.bundle import Bundle
 from hearsay_shared.errors import HearsayError
 from hearsay_shared.posts import posting_order
@@ -33,7 +33,7 @@ def scored(database, running, records):
     """Has the pool score the windows, and reads their scores back in the same order."""
     running.submit(records)
     running.wait()
-    stored = database.run(load_findings, [each[0].id for each in THREADS], Bundle.load().version)
+    stored = database.run(load_summaries, [each[0].id for each in THREADS], Bundle.load().version)
     by_revision = {(each.thread_id, each.revision): each for each in stored}
     return [by_revision[each.thread_id, each.revision.number] for each in records]
 

@@ -9,6 +9,7 @@ from kafka.admin import ScramMechanism, UserScramCredentialUpsertion
 from sqlalchemy import make_url
 
 import invented
+from chaos.postgres import Postgres
 from deployments import connect, eventually, messages
 from hearsay.runners.kafka.offsets import Offsets
 from hearsay.runners.kafka.publisher import Publisher
@@ -19,7 +20,6 @@ from hearsay.stages.names import Stage
 from hearsay.store.server.tls import with_verified_tls
 from servers import KAFKA_PASSWORD, KAFKA_USER
 from stack.broker import free_port
-from stack.postgres import Postgres
 from stack.processes import running, worker_command
 
 SASL = {"USERNAME": KAFKA_USER, "PASSWORD": KAFKA_PASSWORD}

@@ -11,7 +11,7 @@ from hearsay.runners.factory import open_runner
 from hearsay.settings import Settings
 from hearsay.stages.aggregator import Aggregator
 from hearsay.stages.scorer import Scorer
-from hearsay.store.scores.due import replaying, scored_by_others
+from hearsay.store.scores.due import replaying, threads_to_rescore
 from hearsay_model.predict import Predictor
 
 
@@ -114,7 +114,7 @@ def test_a_command_that_starts_leaves_a_running_replays_threads_alone(database):
     with replaying(database):
         aggregator.process(messages(invented.thread("t", 4)))
         aggregator.start()
-        assert aggregator.sweep() == database.run(scored_by_others, "any model") == []
+        assert aggregator.sweep() == database.run(threads_to_rescore, "any model") == []
     eventually(aggregator.sweep, aggregator.start)
 
 

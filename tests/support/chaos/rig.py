@@ -15,6 +15,7 @@ from pathlib import Path
 
 from sqlalchemy import text
 
+from chaos.postgres import Postgres
 from hearsay.records import ChangeRecord, PostRecord
 from hearsay.runtime.background import Background
 from hearsay.settings import Settings
@@ -25,7 +26,6 @@ from hearsay_shared.errors import HearsayError
 from hearsay_shared.posts import Author, Post
 from loopback.receiver import Receiver
 from stack.broker import free_port
-from stack.postgres import Postgres
 from stack.processes import running
 
 POISON = "An invented post that the database refuses"

@@ -11,7 +11,7 @@ from hearsay.runners.factory import open_runner
 from hearsay.settings import load_settings
 from hearsay.stages.aggregator import Aggregator
 from hearsay.store.database import open_database
-from hearsay.store.erasure.deletions import count_named
+from hearsay.store.erasure.deletions import count_erasable
 from hearsay_shared.changes import Deletion
 from hearsay_shared.errors import BadRecordError, HearsayError
 
@@ -35,7 +35,7 @@ def forget(
         raise HearsayError("name a post, or an --author")
     settings = load_settings()
     with open_database(settings) as database:
-        counts = [database.run(count_named, each) for each in deletions]
+        counts = [database.run(count_erasable, each) for each in deletions]
         # This uses no runner, since erasing must not wait for a worker or put a name into Kafka.
         windows = Aggregator(database).apply([DeletionRecord(deletion=d) for d in deletions])
         for deletion, count in zip(deletions, counts, strict=True):

@@ -37,6 +37,6 @@ def prune(
             last = ""
             while reached := database.run(retention.prune_threads, before, last):
                 last = reached
-            database.run(retention.prune_the_rest, before)
+            database.run(retention.prune_threadless_rows, before)
     found = ", ".join(f"{name.replace('_', ' ')}: {count:,}" for name, count in counts.items())
     print(f"{'Would delete' if dry_run else 'Deleted'}, from before {before:%Y-%m-%d}: {found}.")

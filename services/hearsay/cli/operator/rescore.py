@@ -7,7 +7,7 @@ from hearsay.display.terminal import counted
 from hearsay.runners.factory import open_runner
 from hearsay.settings import load_settings
 from hearsay.store.database import open_database
-from hearsay.store.scores.due import scored_by_others
+from hearsay.store.scores.due import threads_to_rescore
 
 _BATCH_SIZE = 100  # This is about a second of work, so live posts don't wait long behind it.
 
@@ -20,7 +20,7 @@ def rescore() -> None:
         Progress() as progress,
         open_runner(settings, database) as runner,
     ):
-        thread_ids = database.run(scored_by_others, runner.model_version)
+        thread_ids = database.run(threads_to_rescore, runner.model_version)
         progress.step("Scoring threads", len(thread_ids))
         for batch in chunked(thread_ids, _BATCH_SIZE):
             runner.finish(batch, lambda _: None)

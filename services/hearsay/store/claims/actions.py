@@ -4,7 +4,7 @@ from sqlalchemy import Connection, text
 
 from hearsay.store.claims.tracking import Membership, assign_claims, lock_claims, open_claim
 from hearsay.store.queries import QueryResult
-from hearsay.store.scores.alerts import note_changes
+from hearsay.store.scores.alerts import queue_alert_changes
 from hearsay_shared.errors import HearsayError
 from hearsay_shared.posts import storable
 
@@ -72,7 +72,7 @@ def detach_thread(connection: Connection, thread_id: str) -> tuple[int, int]:
         raise HearsayError(f"thread {thread_id} is already alone in claim {row.claim_id}")
     claim_id = open_claim(connection, row.live)
     assign_claims(connection, [Membership(thread_id, claim_id, judged=False, inherited=False)])
-    note_changes(connection, [thread_id])
+    queue_alert_changes(connection, [thread_id])
     return row.claim_id, claim_id
 
 

@@ -91,7 +91,7 @@ def load_queue(
     return QueryResult.of(connection.execute(text(query), values))
 
 
-def load_choices(connection: Connection) -> tuple[list[str], list[str]]:
+def load_filter_choices(connection: Connection) -> tuple[list[str], list[str]]:
     """Return the origins and the events by which a list can be filtered."""
     rows = connection.execute(_CHOICES).all()
     return sorted({row.origin for row in rows}), sorted({row.event for row in rows if row.event})

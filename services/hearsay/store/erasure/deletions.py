@@ -10,7 +10,7 @@ from sqlalchemy import Connection, text
 
 from hearsay.store.database import as_json
 from hearsay.store.erasure.letter_keys import blank_letters
-from hearsay.store.posts.posts import Key, keys_in
+from hearsay.store.posts.posts import PostKey, keys_in
 from hearsay_shared.changes import Deletion
 
 _SAVE_TOMBSTONES = text("""
@@ -99,7 +99,7 @@ def _written_by(connection: Connection, name: str) -> tuple[set[str], list[str]]
     return ids | set(connection.scalars(_SIGNED_BY, {"name": name})), names
 
 
-def count_named(connection: Connection, deletion: Deletion) -> int:
+def count_erasable(connection: Connection, deletion: Deletion) -> int:
     """Count the stored posts and reposts that the deletion would erase."""
     if deletion.author:
         return len(_written_by(connection, deletion.author)[0])
@@ -114,7 +114,7 @@ def forget_author(connection: Connection, name: str) -> set[str]:
     return ids
 
 
-def erase_posts(connection: Connection, post_ids: Collection[str]) -> list[Key]:
+def erase_posts(connection: Connection, post_ids: Collection[str]) -> list[PostKey]:
     """Delete posts and reposts, and blank the dead letters that name them. Return the posts."""
     if not (ids := list(post_ids)):
         return []

@@ -84,7 +84,7 @@ def prune_threads(connection: Connection, before: datetime, after: str) -> str |
     return thread_ids[-1] if thread_ids else None
 
 
-def prune_the_rest(connection: Connection, before: datetime) -> None:
+def prune_threadless_rows(connection: Connection, before: datetime) -> None:
     """Delete the expired rows that belong to no thread, such as dead letters and empty claims."""
     lock_claims(connection)
     connection.execute(_DELETE_THE_REST, {"before": before})

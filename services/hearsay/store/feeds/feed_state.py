@@ -8,7 +8,7 @@ from datetime import datetime
 from sqlalchemy import Connection, text
 
 from hearsay.store.database import Database
-from hearsay.store.locks import holding
+from hearsay.store.locks import holding_lock
 from hearsay.store.outbox.notices import add_notice
 from hearsay_shared.errors import HearsayError
 from hearsay_shared.notices import Notice, NoticeKind
@@ -64,7 +64,7 @@ def watching(database: Database, feed: str, stop: threading.Event) -> Iterator[N
     If another watcher takes over during an outage, this sets `stop` and then raises HearsayError.
     """
     refusal = f"another `hearsay watch` is following {feed} on this database"
-    with holding(database, feed, refusal, stop):
+    with holding_lock(database, feed, refusal, stop):
         database.run(_mark_stopped, feed)  # Loading the model is no silence.
         try:
             yield

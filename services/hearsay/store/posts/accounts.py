@@ -11,7 +11,7 @@ from sqlalchemy import Connection, text
 
 from hearsay.records import PostRecord, decode, encode, size_of
 from hearsay.store.database import as_json
-from hearsay.store.posts.posts import Key, keys_in, utc
+from hearsay.store.posts.posts import PostKey, keys_in, utc
 from hearsay_shared.changes import AccountStatus
 from hearsay_shared.posts import Post
 from hearsay_shared.resources.batches import bounded
@@ -54,7 +54,7 @@ def to_hide_among(connection: Connection, posts: Collection[Post]) -> set[str]:
     return set(connection.scalars(_TO_HIDE, {"authors": authors}))
 
 
-def shown_posts(connection: Connection, author_id: str) -> list[Key]:
+def shown_posts(connection: Connection, author_id: str) -> list[PostKey]:
     return keys_in(connection.execute(_SHOWN, {"id": author_id}))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from sqlalchemy import Connection, text
 
-from hearsay.store.posts.posts import Key, keys_in
+from hearsay.store.posts.posts import PostKey, keys_in
 
 Clash = tuple[str, str]
 """A thread's id, and the name of an origin whose posts do not belong in that thread."""
@@ -20,6 +20,6 @@ def load_clashes(connection: Connection, thread_ids: Collection[str]) -> set[Cla
     return {(row[0], row[1]) for row in connection.execute(_LOAD, {"ids": list(thread_ids)})}
 
 
-def save_clash(connection: Connection, clash: Clash) -> list[Key]:
+def save_clash(connection: Connection, clash: Clash) -> list[PostKey]:
     """Record the clash, and return the origin's posts that are already in the thread."""
     return keys_in(connection.execute(_SAVE, {"id": clash[0], "origin": clash[1]}))

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Mapping
 from sqlalchemy import Connection, text
 
 from hearsay.store.database import as_json
-from hearsay.store.posts.posts import Key, keys_in
+from hearsay.store.posts.posts import PostKey, keys_in
 
 _LOCK_EXCLUSIVE = text("SELECT pg_advisory_xact_lock(hashtext('hearsay links'))")
 _LOCK_SHARED = text("SELECT pg_advisory_xact_lock_shared(hashtext('hearsay links'))")
@@ -74,13 +74,13 @@ def load_aliases(connection: Connection, ids: Iterable[str]) -> dict[str, str]:
     return {row.alias: row.post_id for row in rows}
 
 
-def apply_aliases(connection: Connection, aliases: Mapping[str, str]) -> list[Key]:
+def apply_aliases(connection: Connection, aliases: Mapping[str, str]) -> list[PostKey]:
     """Point stored reposts and replies at the first version. Return the replies that changed."""
     rows = connection.execute(_APPLY_ALIASES, {"aliases": as_json(aliases)}) if aliases else ()
     return keys_in(rows)
 
 
-def load_homes(connection: Connection, post_ids: Collection[str]) -> dict[str, str]:
+def load_thread_ids(connection: Connection, post_ids: Collection[str]) -> dict[str, str]:
     """Map each stored or deleted post to its thread's id, and look those ids up in turn."""
     thread_ids: dict[str, str] = {}
     asked: set[str] = set()

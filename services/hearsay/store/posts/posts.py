@@ -39,19 +39,19 @@ _TAKE = text(f"""
     RETURNING {COLUMNS}, loose, origin
 """)
 
-Key = tuple[str, str]
+PostKey = tuple[str, str]
 """A thread's id and a post's id."""
 
 
-def key_of(post: Post) -> Key:
+def key_of(post: Post) -> PostKey:
     return post.thread_id, post.id
 
 
-def keys_in(rows: Iterable[Sequence[Any]]) -> list[Key]:
+def keys_in(rows: Iterable[Sequence[Any]]) -> list[PostKey]:
     return [(thread_id, post_id) for thread_id, post_id in rows]
 
 
-def insert_posts(connection: Connection, posts: Iterable[tuple[Post, str]]) -> set[Key]:
+def insert_posts(connection: Connection, posts: Iterable[tuple[Post, str]]) -> set[PostKey]:
     """Store pairs of a post and its origin's name. Return the keys of the posts that are new."""
     rows = [_row(post) | {"origin": origin} for post, origin in posts]
     return set(keys_in(connection.execute(_INSERT, {"rows": as_json(rows)})))
@@ -66,7 +66,9 @@ def load_posts(connection: Connection, thread_id: str, post_ids: list[str]) -> d
     return {post.id: post for post in map(post_of, rows)}
 
 
-def load_copies(connection: Connection, post_ids: Iterable[str]) -> list[tuple[Post, str]]:
+def load_posts_with_origins(
+    connection: Connection, post_ids: Iterable[str]
+) -> list[tuple[Post, str]]:
     """Return the stored posts that have these ids, in any thread, with their origins' names."""
     rows = connection.execute(_COPIES, {"ids": list(post_ids)})
     return [(post_of(row[:-1]), row.origin) for row in rows]
@@ -76,7 +78,7 @@ def stored_among(connection: Connection, post_ids: Iterable[str]) -> set[str]:
     return set(connection.scalars(_STORED, {"ids": list(post_ids)}))
 
 
-def take_posts(connection: Connection, keys: Sequence[Key]) -> list[PostRecord]:
+def take_posts(connection: Connection, keys: Sequence[PostKey]) -> list[PostRecord]:
     """Remove posts from their locked threads, and return the records that would restore them."""
     if not keys:
         return []

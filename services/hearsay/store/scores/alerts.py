@@ -77,7 +77,7 @@ def restore_alerts(connection: Connection, thread_ids: Collection[str]) -> None:
         connection.execute(_RESTORE, {"ids": list(thread_ids)})
 
 
-def note_changes(connection: Connection, thread_ids: Collection[str]) -> None:
+def queue_alert_changes(connection: Connection, thread_ids: Collection[str]) -> None:
     """Have the tracker look again at the given threads that have an alert."""
     if thread_ids:
         connection.execute(_NOTE, {"ids": list(thread_ids)})

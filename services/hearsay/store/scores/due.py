@@ -10,7 +10,7 @@ from sqlalchemy import Connection, text
 
 from hearsay.records import Revision
 from hearsay.store.database import Database, as_json
-from hearsay.store.locks import holding, is_free
+from hearsay.store.locks import holding_lock, is_free
 from hearsay.store.posts.threads import lock_threads
 
 # A thread that keeps growing keeps its earliest deadline, or it would never be sent.
@@ -83,10 +83,10 @@ def take_due(connection: Connection, limit: int, resend_after: float) -> list[st
 
 def replaying(database: Database) -> AbstractContextManager[None]:
     """Hold the lock that keeps other commands from scoring a full-speed replay's threads early."""
-    return holding(database, _REPLAY_LOCK)
+    return holding_lock(database, _REPLAY_LOCK)
 
 
-def hasten_all(connection: Connection) -> None:
+def make_all_due_now(connection: Connection) -> None:
     """Have the next sweep send every due thread, except those of a replay that still runs."""
     _hasten(connection, connection.scalars(_ALL, {"bulk": is_free(connection, _REPLAY_LOCK)}).all())
 
@@ -131,7 +131,7 @@ def _hasten(connection: Connection, thread_ids: Collection[str]) -> None:
     mark_due(connection, {key: 0 for key, revisions in locked.items() if revisions.current})
 
 
-def scored_by_others(connection: Connection, model_version: str) -> list[str]:
+def threads_to_rescore(connection: Connection, model_version: str) -> list[str]:
     """Return the threads with a source and no score from this model, the latest first.
 
     The threads of a replay that still runs are left out, since it scores its own.

@@ -27,7 +27,7 @@ _INSERT = text("""
     ON CONFLICT DO NOTHING
 """)
 _LATEST = text("SELECT thread_id, revision FROM latest_scores WHERE thread_id = ANY(:ids)")
-_FINDINGS = text("""
+_SUMMARIES = text("""
     SELECT thread_id, revision, p_rumor, language, kind FROM scores
     WHERE thread_id = ANY(:ids) AND model_version = :model_version
 """)
@@ -41,7 +41,7 @@ _SET_LATEST = text("""
 """)
 
 
-class Finding(NamedTuple):
+class ScoreSummary(NamedTuple):
     """The parts of a score that decide on an alert."""
 
     thread_id: str
@@ -51,7 +51,7 @@ class Finding(NamedTuple):
     kind: str | None
 
 
-class Latest(Struct):
+class LatestScore(Struct):
     """A row of `latest_scores`, which names a thread's current score."""
 
     thread_id: str
@@ -90,12 +90,14 @@ def latest_revisions(connection: Connection, thread_ids: Collection[str]) -> dic
     return {row[0]: row[1] for row in connection.execute(_LATEST, {"ids": list(thread_ids)})}
 
 
-def load_findings(
+def load_summaries(
     connection: Connection, thread_ids: Collection[str], model_version: str
-) -> list[Finding]:
+) -> list[ScoreSummary]:
     values = {"ids": list(thread_ids), "model_version": model_version}
-    return [Finding(*row) for row in connection.execute(_FINDINGS, values)] if thread_ids else []
+    return (
+        [ScoreSummary(*row) for row in connection.execute(_SUMMARIES, values)] if thread_ids else []
+    )
 
 
-def set_latest(connection: Connection, rows: Sequence[Latest]) -> None:
+def set_latest(connection: Connection, rows: Sequence[LatestScore]) -> None:
     connection.execute(_SET_LATEST, {"rows": as_json(rows)})

@@ -11,7 +11,7 @@ from starlette.responses import Response
 
 from hearsay.display.spreadsheet import write_csv
 from hearsay.display.wording import thread_path
-from hearsay.store.claims.lists import Filters, load_choices, load_claim_row, load_queue
+from hearsay.store.claims.lists import Filters, load_claim_row, load_filter_choices, load_queue
 from hearsay.store.database import Database
 from hearsay.store.queries import QueryResult
 from hearsay.web.console.rendering import render
@@ -29,7 +29,7 @@ def queue(request: Request) -> Response:
     of_claims = request.scope["path"] == "/"
     filters, page = _read_query(request)
     found = database.once(load_queue, of_claims, filters, PAGE_SIZE + 1, (page - 1) * PAGE_SIZE)
-    origins, events = database.once(load_choices)
+    origins, events = database.once(load_filter_choices)
     return render(
         request,
         "queue.html",
