@@ -85,7 +85,7 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     vector_dropout: float = 0.2
     """The dropout of legs over posts, whose many columns can learn an event by heart."""
     hiding: float = 0.2
-    """The chance that a window loses a whole profile, and again that it loses any one field."""
+    """The chance that training hides a window's profiles, and also each field of them."""
     rumor_weight: float = 1.0
     veracity_weight: float = 0.1
     invented_share: float = 0.5
@@ -98,7 +98,7 @@ class Calibration(Struct, frozen=True, forbid_unknown_fields=True):
     """The results on held-out threads. The scaling fitted to them is already in the weights."""
 
     held_out: Literal["events", "threads"]
-    """Threads are held out only if the data has a single event. That flatters every figure."""
+    """What the folds left out. Threads, used if the data has one event, flatter every figure."""
     precision: float
     recall: float
     """Precision and recall are measured at the threshold as it was first chosen."""

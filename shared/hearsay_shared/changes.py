@@ -9,7 +9,7 @@ from hearsay_shared.errors import BadRecordError
 from hearsay_shared.posts import EARLIEST, Author, Post, check_id, check_text, check_time
 
 # X ends a shortened copy of a long post with an ellipsis, a link to the whole, or both.
-_CUT = re.compile(r"(?:…|\.\.\.)?(?: https://t\.co/\w+){0,2}\Z")
+_CUT_MARK = re.compile(r"(?:…|\.\.\.)?(?: https://t\.co/\w+){0,2}\Z")
 _PLATFORM_ID = re.compile(r"[0-9]{16,19}|at://.+")
 
 
@@ -72,12 +72,13 @@ def contradicts(new: Post, old: Post) -> bool:
     """Say whether two posts with one id cannot be copies of each other."""
     if new.edited_at != old.edited_at or new.text == old.text:
         return False
-    short, whole = sorted((new.text, old.text), key=lambda text: len(_uncut(text)))
-    return _uncut(short) == short or not whole.startswith(_uncut(short))
+    short, whole = sorted((new.text, old.text), key=lambda text: len(_without_cut_mark(text)))
+    return _without_cut_mark(short) == short or not whole.startswith(_without_cut_mark(short))
 
 
 def clashes(new: Post, old: Post) -> bool:
-    """Say whether two origins' posts with one id are different posts. An edit keeps its time."""
+    """Say whether two posts that share an id, but come from different origins, are unrelated."""
+    # A true edit keeps the posting time of its post.
     edits_another = new.edited_at != old.edited_at and new.posted_at != old.posted_at
     return contradicts(new, old) or edits_another
 
@@ -89,8 +90,8 @@ def is_platform_id(post_id: str) -> bool:
 
 def _rank(post: Post) -> tuple[datetime, int, bool]:
     has_profile = post.author != Author(post.author.id)
-    return post.edited_at or EARLIEST, len(_uncut(post.text)), has_profile
+    return post.edited_at or EARLIEST, len(_without_cut_mark(post.text)), has_profile
 
 
-def _uncut(text: str) -> str:
-    return _CUT.sub("", text)
+def _without_cut_mark(text: str) -> str:
+    return _CUT_MARK.sub("", text)

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -26,6 +27,15 @@ class DeadLetter(Struct, frozen=True):
     """The post's id if it is known, so that deleting the post can erase the payload."""
     header: str | None = None
     """The header of a CSV row, which cannot be read again without it."""
+
+
+@contextmanager
+def reading_from(path: Path) -> Iterator[None]:
+    """Raise HearsayError if the block cannot read the path, or a file under it."""
+    try:
+        yield
+    except OSError as error:
+        raise HearsayError(f"cannot read {error.filename or path}: {error.strerror}") from error
 
 
 @contextmanager

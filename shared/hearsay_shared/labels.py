@@ -4,6 +4,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+NO_CLASS = -100  # The class that torch's cross-entropy ignores.
+
 
 class Veracity(StrEnum):
     """The outcome of a rumor. FALSE means misinformation, and TRUE means later confirmed."""
@@ -52,3 +54,8 @@ class Label(Struct, frozen=True):
     kind: Kind | None = None
     chance: float | None = None
     """How likely the labeler thought it a rumor, from 0 to 1."""
+
+
+def class_of(label: StrEnum | None) -> int:
+    """Return the label's place in its enum, which is its class in a model's output."""
+    return list(type(label)).index(label) if label else NO_CLASS

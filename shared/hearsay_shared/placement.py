@@ -15,7 +15,7 @@ def aliases_of(posts: Iterable[Post]) -> dict[str, str]:
 class Placement:
     """A map from posts to their threads. A loose reply waits under the id that it named.
 
-    `homes` gives the threads of posts that were placed before, and `aliases_of` gives `aliases`.
+    `homes` maps earlier posts to their threads, and `aliases` maps edits to their first versions.
     """
 
     def __init__(

@@ -43,12 +43,12 @@ def explain(flat: FlatScore, model: ModelInfo, text: str, head: Head = Head.RUMO
         first = _KINDS[score.kind] if score.kind else "What it says is unlike most earlier rumors"
     reasons = [f"{first}: '{quote}'" if quote else first]
     if head is Head.RUMOR:  # The other head's effects say nothing of the score.
-        reasons += _additions(score, model)
+        reasons += _further_reasons(score, model)
     return replace(score, quote=quote, reasons=reasons[:_MOST_REASONS])
 
 
-def _additions(score: Score, model: ModelInfo) -> Iterator[str]:
-    """Say what the replies, the profiles and a user's own legs added, the strongest first."""
+def _further_reasons(score: Score, model: ModelInfo) -> Iterator[str]:
+    """Yield a reason for the replies, the profiles and each custom leg, the strongest first."""
     effects = {leg.leg: leg.effect for leg in score.legs if leg.leg not in _WORDING_LEGS}
     # A reply acts through every leg, and not only through the one that is about replies.
     effects[_REPLIES] = sum(post.effect for post in score.posts[1:])

@@ -57,7 +57,7 @@ class Tokens(StrEnum):
 
 
 class LegSpec(Struct, frozen=True):
-    """The shape of a leg's matrix, with a row a post. Only a leg over features names columns."""
+    """A leg's name and the columns of its matrix. Only a leg over features names them."""
 
     name: str
     label: str
@@ -145,7 +145,7 @@ class ModelInfo(Struct, frozen=True):
 
     @property
     def features(self) -> dict[tuple[str, str], Feature]:
-        """The features by leg and name, in the order of a score's."""
+        """The features by leg and name, in the order in which a score lists them."""
         return {(leg.name, each.name): each for leg in self.legs for each in leg.features}
 
     def alerts_on(self, score: Scored) -> bool:

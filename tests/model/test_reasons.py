@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 import invented
 from hearsay_model.encoder.readings import MARKED_WORDS
-from hearsay_model.evaluation.quotes import measure_quotes
+from hearsay_model.evaluation.checks import measure_quotes
 from hearsay_model.evaluation.stories import read_stories
 from hearsay_model.features.featurizer import Featurizer
 from hearsay_model.features.source_facts import choose_quote

@@ -47,12 +47,12 @@ class Encoder:
             self._columns = max(self._columns, self._word_pieces.shape[1])
 
     def encode(self, texts: Sequence[str], is_source: Sequence[bool]) -> Vectors:
-        """Return a vector of length 1 for each text, padded with zeros if the two ways differ."""
+        """Return a vector of length 1 for each text, padded with zeros to a common width."""
         vectors = np.zeros((len(texts), self._columns), dtype=np.float32)
-        deep = np.array(is_source, dtype=np.bool_) | (self._replies is Replies.TRANSFORMER)
+        transformed = np.array(is_source, dtype=np.bool_) | (self._replies is Replies.TRANSFORMER)
         for chosen, part in (
-            (deep, self.read(list(compress(texts, deep))).vectors),
-            (~deep, self._add_word_pieces(list(compress(texts, ~deep)))),
+            (transformed, self.read(list(compress(texts, transformed))).vectors),
+            (~transformed, self._add_word_pieces(list(compress(texts, ~transformed)))),
         ):
             lengths = np.linalg.norm(part, axis=1, keepdims=True).clip(1e-12)
             vectors[chosen, : part.shape[1]] = part / lengths

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from safetensors import safe_open
 
 from hearsay_model.bundle import SETTINGS_FILE, Bundle, EncoderSettings, Replies, checksum_of
-from hearsay_shared.errors import HearsayError
+from hearsay_shared.errors import HearsayError, reading_from
 
 SHIPPED_NAME = "shipped"
-LEARNED = "learned"
+LEARNED = "learned"  # The tensor that holds the hashes of the learned texts.
 
 
 @dataclass(frozen=True)
@@ -33,23 +33,20 @@ class EncoderWeights:
         if name == SHIPPED_NAME or (folder / SETTINGS_FILE).is_file():
             bundle = Bundle.load(None if name == SHIPPED_NAME else folder)
             return cls(replace(bundle.settings.encoder, replies=replies), bundle.encoder_file)
-        return cls(
-            EncoderSettings(str(folder.resolve()) if folder.is_dir() else name, None, replies)
-        )
+        name = str(folder.resolve()) if folder.is_dir() else name
+        return cls(EncoderSettings(name, replies=replies))
 
     def revision(self) -> str | None:
         """Return the revision to load, or raise HearsayError if the model's folder has changed."""
         if not (folder := Path(self.settings.name)).is_dir():
             return self.settings.revision
         files = sorted(file.relative_to(folder) for file in folder.rglob("*") if file.is_file())
-        try:
+        with reading_from(folder):
             sums = {
                 file.as_posix(): checksum_of(folder / file)
                 for file in files
                 if not any(part.startswith(".") for part in file.parts)
             }
-        except OSError as error:
-            raise HearsayError(f"cannot read {error.filename}: {error.strerror}") from error
         found = hashlib.sha256(json.dumps(sums).encode()).hexdigest()
         if self.settings.revision not in (None, found):
             raise HearsayError(

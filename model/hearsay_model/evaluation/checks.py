@@ -4,11 +4,12 @@ import random
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
+import numpy as np
+from scipy.special import logit
+from sklearn.metrics import average_precision_score, f1_score
 
 from hearsay_model.encoder.weights import EncoderWeights
-from hearsay_model.evaluation.measures import mean_of
-from hearsay_model.evaluation.quotes import measure_quotes
+from hearsay_model.evaluation.measures import Prediction, detection_measurer, mean_of
 from hearsay_model.evaluation.results import BundleChecks, Measures
 from hearsay_model.evaluation.stories import measure_stories, read_stories
 from hearsay_model.offline import Model
@@ -19,17 +20,18 @@ from hearsay_shared.datasets.dataset import Conversation, Dataset
 from hearsay_shared.labels import Kind, Split, Stance
 from hearsay_shared.scores import Score
 
-_QUOTED = 500
-_ALONE = 100
+_QUOTE_SAMPLE = 500
+_BATCH_SAMPLE = 100
 
 Scored = Sequence[tuple[Conversation, Score]]
 
 
 def check(model: Model, files: Mapping[str, Scored], datasets: Sequence[Dataset]) -> BundleChecks:
     scored = [pair for pairs in files.values() for pair in pairs]
-    chance = random.Random(0)
+    rng = random.Random(0)
     alerting = [t.source.text for t, score in scored if t.source and model.alerts_on(score)]
-    texts = chance.sample(alerting, min(len(alerting), _QUOTED))
+    texts = rng.sample(alerting, min(len(alerting), _QUOTE_SAMPLE))
+    alone = rng.sample(scored, min(len(scored), _BATCH_SAMPLE))
     calibration = model.bundle.settings.calibration
     return BundleChecks(
         held_out=calibration.held_out,
@@ -39,18 +41,17 @@ def check(model: Model, files: Mapping[str, Scored], datasets: Sequence[Dataset]
         denials=_measure_denials(model, datasets),
         stories=measure_stories(model),
         quotes=measure_quotes(model, texts or [text for _, text in read_stories()]),
-        batch_difference=_batch_difference(model, chance.sample(scored, min(len(scored), _ALONE))),
+        batch_difference=_batch_difference(model, alone),
     )
 
 
 def _measure_file(model: Model, scored: Scored) -> Measures:
-    labeled = [(each.label.is_rumor, score) for each, score in scored if each.label]
-    truth, p_rumor = [is_rumor for is_rumor, _ in labeled], [each.p_rumor for _, each in labeled]
+    predictions = [Prediction(s.p_rumor, alert=model.alerts_on(s)) for t, s in scored if t.label]
+    labels = [thread.label for thread, _ in scored if thread.label]
+    found = detection_measurer(labels, predictions)(np.arange(len(labels))) if labels else {}
     return {
         "threads": len(scored),
-        "auc": float(roc_auc_score(truth, p_rumor)) if len(set(truth)) > 1 else None,
-        "recall": mean_of([model.alerts_on(score) for is_rumor, score in labeled if is_rumor]),
-        "false_alarms": mean_of([model.alerts_on(s) for is_rumor, s in labeled if not is_rumor]),
+        **{name: found.get(name) for name in ("auc", "recall", "false_alarms")},
         "alerts": mean_of([model.alerts_on(score) for _, score in scored]),
     }
 
@@ -88,6 +89,27 @@ def _measure_denials(model: Model, datasets: Sequence[Dataset]) -> dict[str, Mea
             precision = float(average_precision_score(truth, p_deny))
             found[name] = {"replies": len(truth), "denials": sum(truth), "precision": precision}
     return found
+
+
+def measure_quotes(model: Model, texts: Sequence[str]) -> Measures:
+    """Measure how far alerting texts fall without their quote, and without as many other words."""
+    rng, variants = random.Random(0), []
+    for text, score in zip(texts, model.score(texts), strict=True):
+        if score.quote and model.alerts_on(score):
+            words, size = text.split(), len(score.quote.split())
+            start = rng.randrange(len(words) - size + 1)
+            others = " ".join(words[:start] + words[start + size :])
+            variants += [text, text.replace(score.quote, "", 1), others]
+    if not variants:
+        return {}
+    odds = logit(np.array([each.p_rumor for each in model.score(variants)]).reshape(-1, 3))
+    quoted, at_random = (odds[:, :1] - odds[:, 1:]).T
+    return {
+        "texts": len(odds),
+        "quoted": mean_of(quoted),
+        "at_random": mean_of(at_random),
+        "lowered": mean_of(quoted > 0),
+    }
 
 
 def _batch_difference(model: Model, scored: Scored) -> float:

@@ -34,7 +34,7 @@ def compare(
         labeled = list(compress(scores[name], (each.label for each in unseen)))
         predictions = [Prediction(each.p_rumor, cut, info.alerts_on(each)) for each in labeled]
         detection[name] = measures.detection_performance(threads, [predictions])
-        measurers[name] = measures.detection_measurer(threads, predictions)
+        measurers[name] = measures.detection_measurer([t.label for t in threads], predictions)
         if rumors := list(compress(threads, has_veracity)):
             guesses = [each.leaning for each in compress(labeled, has_veracity)]
             veracity[name] = measures.veracity_performance(rumors, [guesses])
@@ -53,7 +53,7 @@ def compare(
 
 
 def _differences(before: Measurer, after: Measurer, threads: int) -> dict[str, Difference]:
-    """Return each measure's change, by a bootstrap in which both meet the same samples."""
+    """Return each measure's change, by a bootstrap that gives both bundles the same samples."""
 
     def changes(rows: NDArray[np.intp]) -> dict[str, float]:
         pairs = zip(before(rows).items(), after(rows).values(), strict=True)

@@ -9,7 +9,7 @@ from sklearn.metrics import f1_score, roc_auc_score
 
 from hearsay_model.evaluation.results import Measures, Performance, Summary, summarize
 from hearsay_model.training.corpus import LabeledThread
-from hearsay_shared.labels import Veracity
+from hearsay_shared.labels import Label, Veracity
 
 BINS = 10
 
@@ -29,15 +29,16 @@ class Prediction(NamedTuple):
 
 
 def detection_performance(threads: Threads, runs: Sequence[Sequence[Prediction]]) -> Performance:
-    return _performance(threads, [detection_measurer(threads, each) for each in runs])
+    labels = [each.label for each in threads]
+    return _performance(threads, [detection_measurer(labels, each) for each in runs])
 
 
 def veracity_performance(rumors: Threads, runs: Sequence[Sequence[Veracity]]) -> Performance:
     return _performance(rumors, [_veracity_measurer(rumors, guesses) for guesses in runs])
 
 
-def detection_measurer(threads: Threads, predictions: Sequence[Prediction]) -> Measurer:
-    is_rumor = np.array([each.label.is_rumor for each in threads])
+def detection_measurer(labels: Sequence[Label], predictions: Sequence[Prediction]) -> Measurer:
+    is_rumor = np.array([each.is_rumor for each in labels])
     p_rumor, cuts, alerts = map(np.array, zip(*predictions, strict=True))
     has_threshold, alerts = alerts[0] is not None, alerts.astype(bool)
 

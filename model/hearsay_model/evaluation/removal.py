@@ -20,7 +20,7 @@ GROUPS = ("replies or features", "features", "replies")
 
 
 class _Input(NamedTuple):
-    """A feature with its leg and column, or a reply with no leg and its row."""
+    """An input to take out: a feature (`place` is its column), or a reply (its row; no leg)."""
 
     effect: float
     leg: str | None
@@ -39,12 +39,12 @@ def shifts(
     network: UnifiedNetwork, corpus: Corpus, scores: Mapping[Example, Score], group: str, seed: int
 ) -> Iterator[Shift]:
     """Yield a shift for each thread that has more than REMOVED inputs in this group."""
-    chance, top_effects = random.Random(seed), []
+    rng, top_effects = random.Random(seed), []
     removals: list[tuple[Example, Sequence[_Input]]] = []
     for example, score in scores.items():
         inputs = sorted(_inputs(corpus, score, group), key=lambda each: -abs(each.effect))
         if len(inputs) > REMOVED:
-            choices = (inputs[:0], inputs[:REMOVED], chance.sample(inputs, REMOVED), inputs[:1])
+            choices = (inputs[:0], inputs[:REMOVED], rng.sample(inputs, REMOVED), inputs[:1])
             removals += [(example, choice) for choice in choices]
             top_effects.append(inputs[0].effect)
     if removals:

@@ -10,7 +10,7 @@ from hearsay_model.bundle import EncoderSettings, NetworkSettings, Recipe
 from hearsay_shared.labels import Veracity
 
 Measures = dict[str, float | None]
-"""Figures by name. One is None if the threads leave it undefined, as one class does an AUC."""
+"""Figures by name. An undefined one, such as the AUC of a single class, is None."""
 
 
 class Estimate(Struct, frozen=True):
@@ -73,7 +73,7 @@ class PaperTable(Struct, frozen=True):
 
 
 class Paper(Struct):
-    """The reproduction of the paper. The table `rumoureval` is on the official test set."""
+    """The reproduction of the paper's tables. `rumoureval` uses the official test set."""
 
     encoder: EncoderSettings
     network: NetworkSettings

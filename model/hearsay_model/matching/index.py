@@ -68,7 +68,7 @@ class Wording:
     frame: _Words
     """The words with a blank for each name, which is any word with a capital."""
     stems: frozenset[str]
-    turns: frozenset[str]
+    turning_words: frozenset[str]
     hour: float
 
     @classmethod
@@ -85,18 +85,18 @@ class Wording:
             stems=frozenset(
                 word[:_STEM_LENGTH] for word in words if not _STOP_WORDS.fullmatch(word)
             ),
-            turns=frozenset(filter(_TURNING.fullmatch, set(found))),
+            turning_words=frozenset(filter(_TURNING.fullmatch, set(found))),
             hour=seen_at.timestamp() / 3_600,
         )
 
     def can_repeat(self, other: "Wording") -> bool:
-        """Say whether one is a copy of the other, which can only gain or lose whole words.
+        """Say whether the two make one claim: a copy can only gain or lose whole words.
 
         Another name (Australia for Austria) or another order (B sues A) makes another claim.
         """
         short, long = sorted((self.words, other.words), key=len)
         rest = iter(long)
-        return self.turns == other.turns and all(word in rest for word in short)
+        return self.turning_words == other.turning_words and all(word in rest for word in short)
 
 
 class Match(NamedTuple):

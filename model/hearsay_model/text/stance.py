@@ -11,7 +11,7 @@ from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from hearsay_model.text.words import clean
-from hearsay_shared.labels import Stance
+from hearsay_shared.labels import Stance, class_of
 
 _BUCKETS = 2**14
 SHAPE = (_BUCKETS + 1, len(Stance))
@@ -35,9 +35,8 @@ class StanceModel:
     @classmethod
     def fit(cls, texts: Sequence[str], stances: Sequence[Stance]) -> "StanceModel":
         """Fit on examples of every stance. Stances weigh the same, or comments drown the rest."""
-        classes = [list(Stance).index(stance) for stance in stances]
         fitted = LogisticRegression(class_weight="balanced", max_iter=500)
-        fitted.fit(_counts(texts), classes)
+        fitted.fit(_counts(texts), list(map(class_of, stances)))
         return cls(np.vstack([fitted.coef_.T, fitted.intercept_]).astype(np.float32, order="C"))
 
     def predict(self, texts: Sequence[str]) -> NDArray[np.float32]:

@@ -14,9 +14,9 @@ from hearsay_model.bundle import Calibration
 from hearsay_model.network.unified import UnifiedNetwork
 from hearsay_model.training.corpus import Corpus, Example
 from hearsay_model.training.encoder.labeled_texts import chance_of
-from hearsay_model.training.fit import NO_VERACITY, SMALLEST_GROUP, veracity_index
+from hearsay_model.training.fit import SMALLEST_GROUP
 from hearsay_model.training.logits import RUMOR, VERACITY, score_histories
-from hearsay_shared.labels import Veracity
+from hearsay_shared.labels import NO_CLASS, Veracity, class_of
 
 TRAFFIC_SHARE = 0.02
 LOWEST_THRESHOLD = 0.5
@@ -39,7 +39,7 @@ def calibrate(
 ) -> tuple[float, Calibration]:
     """Rescale the network's heads in place, so that effects stay in calibrated log-odds.
 
-    Each example's logits must come from a network that never saw it. Return the threshold first.
+    Return the threshold and the results. The logits must come from cross-validation.
     """
     is_rumor = np.array([example.label.is_rumor for example in examples])
     events = np.array([example.event for example in examples])
@@ -54,8 +54,8 @@ def calibrate(
     threshold = choose_threshold(_peaks(network, corpus))
     flagged = (p_rumor >= threshold) & [example.facts.may_alert for example in examples]
 
-    classes = np.array(list(map(veracity_index, examples)))
-    known = classes != NO_VERACITY
+    classes = np.array([class_of(example.label.veracity) for example in examples])
+    known = classes != NO_CLASS
     veracity_logits, classes = logits[known, VERACITY], classes[known]
     sharpness = _sharpness(veracity_logits, classes)
     network.veracity.weight.mul_(sharpness)

@@ -20,9 +20,8 @@ from hearsay_model.network.tokens import FeatureTokens
 from hearsay_model.network.unified import Output, UnifiedNetwork
 from hearsay_model.training import background
 from hearsay_model.training.corpus import Corpus, Example
-from hearsay_shared.labels import Veracity
+from hearsay_shared.labels import class_of
 
-NO_VERACITY = -100  # The class that torch's cross-entropy ignores.
 _SCALER_SAMPLE = 2_000
 _MOMENTUM = 0.9
 _ALONE_WEIGHT = 0.5
@@ -40,10 +39,10 @@ def fit(
     """Fit a network to the examples and the background. The same seed gives the same weights."""
     corpus = background.without_lookalikes(corpus, examples)
     torch.manual_seed(recipe.seed)
-    chance = random.Random(recipe.seed)
+    rng = random.Random(recipe.seed)
     network = UnifiedNetwork(corpus.specs, settings).to(device)
 
-    sample = chance.sample(examples, min(len(examples), _SCALER_SAMPLE))
+    sample = rng.sample(examples, min(len(examples), _SCALER_SAMPLE))
     whole = Batch.of([corpus.features(example) for example in sample], device)
     for leg in network.legs.values():
         leg.scaler.fit(whole)
@@ -52,9 +51,9 @@ def fit(
 
     def draw_window(example: Example) -> Features:
         # A background post borrows a profile and replies, or their absence would give it away.
-        host = chance.choice(examples) if example in target_odds else example
+        host = rng.choice(examples) if example in target_odds else example
         # In service the network meets threads at every step of their growth.
-        step = chance.randrange(len(host.windows))
+        step = rng.randrange(len(host.windows))
         if host is example:
             return corpus.features(host, step)
         return corpus.transplant(example, host, step)
@@ -70,8 +69,8 @@ def fit(
     steps = recipe.epochs * math.ceil((len(examples) + drawn) / recipe.batch_size)
     decay = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, steps)
     for _ in range(recipe.epochs):
-        shuffled = [*examples, *chance.sample(corpus.background, drawn)]
-        chance.shuffle(shuffled)
+        shuffled = [*examples, *rng.sample(corpus.background, drawn)]
+        rng.shuffle(shuffled)
         for chosen in chunked(shuffled, recipe.batch_size):
             batch = Batch.of(list(map(draw_window, chosen)), device)
             scaled = {
@@ -88,11 +87,6 @@ def fit(
             optimizer.step()
             decay.step()
     return network.requires_grad_(False)
-
-
-def veracity_index(example: Example) -> int:
-    veracity = example.label.veracity
-    return list(Veracity).index(veracity) if veracity else NO_VERACITY
 
 
 def _optimizer(network: UnifiedNetwork, recipe: Recipe) -> torch.optim.Optimizer:
@@ -170,7 +164,7 @@ def _losses(
     wanted = output.rumor.new_tensor([target_odds.get(example, 0.0) for example in examples])
     errors = functional.smooth_l1_loss(output.rumor, wanted, reduction="none")
     is_background = torch.tensor([each in target_odds for each in examples], device=wanted.device)
-    classes = torch.tensor(list(map(veracity_index, examples)), device=wanted.device)
+    classes = torch.tensor([class_of(e.label.veracity) for e in examples], device=wanted.device)
     veracity = functional.cross_entropy(output.veracity, classes, reduction="none")
     rumor = torch.where(is_background, recipe.background_weight * errors, rumor)
     return torch.stack([rumor, veracity], dim=1)

@@ -43,7 +43,7 @@ class Dataset:
     refused: list[DeadLetter] = field(default_factory=list)
     """Broken records that belong to no known thread."""
     own_ids: set[str] = field(default_factory=set)
-    """The ids that came in the plain format, which another file can have used for other posts."""
+    """The ids that plain rows gave. Unlike a platform's, they can clash with another file's."""
     accounts: list[AccountStatus] = field(default_factory=list)
 
     @property

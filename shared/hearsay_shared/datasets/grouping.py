@@ -1,11 +1,11 @@
 """The grouping of the posts from any number of files into threads."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
+from more_itertools import first_true
 from msgspec.structs import replace
 
 from hearsay_shared.changes import (
@@ -24,8 +24,6 @@ from hearsay_shared.formats.table.columns import Purpose
 from hearsay_shared.formats.table.date_order import DateOrder
 from hearsay_shared.placement import Placement, aliases_of
 from hearsay_shared.posts import Post, posting_order, storable_name
-
-T = TypeVar("T")
 
 
 def read_post_files(
@@ -65,12 +63,12 @@ def read_post_files(
         ids = [thread_id, *(post.id for post in members)]
         conversation = Conversation(
             thread_id,
-            _first(events, ids),
+            first_true(map(events.get, ids)),
             members,
-            _first(labels, ids),
+            first_true(map(labels.get, ids)),
             stances={key: stances[key] for key in ids[1:] if key in stances},
-            split=_first(splits, ids),
-            origin=_first(origins, ids),
+            split=first_true(map(splits.get, ids)),
+            origin=first_true(map(origins.get, ids)),
         )
         dataset.conversations.append(conversation)
     return dataset
@@ -115,7 +113,3 @@ def _survivors(posts: Iterable[Post], dataset: Dataset) -> list[Post]:
         elif post.author.id not in authors:
             survivors.append(post)
     return survivors
-
-
-def _first(values: Mapping[str, T], keys: Iterable[str]) -> T | None:
-    return next((values[key] for key in keys if key in values), None)

@@ -68,9 +68,8 @@ def _check_size(text: str, location: str) -> None:
 
 
 def _objects(value: object, location: str) -> Iterator[Located | DeadLetter]:
-    is_array = isinstance(value, list)
     for number, each in enumerate(value if isinstance(value, list) else [value], 1):
-        where = f"{location}, item {number}" if is_array else location
+        where = f"{location}, item {number}" if isinstance(value, list) else location
         if isinstance(each, dict):
             yield where, each
         else:

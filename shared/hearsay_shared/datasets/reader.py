@@ -2,16 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from itertools import count, filterfalse
+from functools import reduce
+from itertools import count
 from pathlib import Path
+
+from more_itertools import map_reduce, partition
 
 from hearsay_shared.datasets import pheme, rumoureval
 from hearsay_shared.datasets.dataset import Conversation, Dataset
 from hearsay_shared.datasets.file_tree import Parts, is_file_tree, read_files
 from hearsay_shared.datasets.grouping import read_post_files
-from hearsay_shared.datasets.streams import STANDARD_INPUT, reading
+from hearsay_shared.datasets.streams import STANDARD_INPUT
 from hearsay_shared.datasets.thread_folder import ThreadFolder, folder_of, parse_file
-from hearsay_shared.errors import BadRecordError, HearsayError
+from hearsay_shared.errors import BadRecordError, HearsayError, reading_from
 from hearsay_shared.formats.table.columns import Purpose
 from hearsay_shared.formats.table.date_order import DateOrder
 from hearsay_shared.labels import Label
@@ -44,8 +47,7 @@ def read_datasets(
     """Read as `read_dataset` does, but keep PHEME, RumourEval and the files of posts apart."""
     require_paths(paths)
     on_record = _with_limits(on_record)
-    trees = [path for path in paths if path != STANDARD_INPUT and is_file_tree(path)]
-    files = list(filterfalse(set(trees).__contains__, paths))
+    files, trees = map(list, partition(lambda p: p != STANDARD_INPUT and is_file_tree(p), paths))
     from_files = [read_post_files(files, on_record, dates, purpose)] if files else []
     found: defaultdict[str, list[Conversation]] = defaultdict(list)
     keys = rumoureval.AnswerKeys()
@@ -75,7 +77,7 @@ def combine(datasets: Sequence[Dataset]) -> Dataset:
 
 def require_paths(paths: Sequence[Path]) -> None:
     for path in paths:
-        with reading(path):
+        with reading_from(path):
             try:
                 if path != STANDARD_INPUT:
                     path.stat()
@@ -133,11 +135,8 @@ def _read_thread_folders(
 
 
 def _merge_repeats(conversations: Sequence[Conversation]) -> list[Conversation]:
-    by_id: dict[str, Conversation] = {}
-    for found in conversations:
-        earlier = by_id.get(found.thread_id)
-        by_id[found.thread_id] = _merge(earlier, found) if earlier else found
-    return [by_id[thread_id] for thread_id in sorted(by_id)]
+    copies = map_reduce(conversations, lambda each: each.thread_id)
+    return [reduce(_merge, copies[thread_id]) for thread_id in sorted(copies)]
 
 
 def _merge(earlier: Conversation, later: Conversation) -> Conversation:

@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from xopen import xopen
 
-from hearsay_shared.errors import HearsayError
+from hearsay_shared.errors import HearsayError, reading_from
 from hearsay_shared.posts import storable_name
 from hearsay_shared.resources.limits import UnpackLimit
 
@@ -24,21 +24,12 @@ _LEAST_LINE = 100
 _NOT_TEXT = {
     (0, b"PK\x03\x04"): "is a zip archive or a workbook; unpack it, or save it as CSV",
     (0, b"\xd0\xcf\x11\xe0"): "is a workbook; save it as CSV",
-    (257, b"ustar"): "is a tar archive that is cut off or in a pipe; name a whole one's file",
+    (257, b"ustar"): "is a tar archive that is cut off or piped; give the path of a whole archive",
 }
 
 
 def name_of(path: Path) -> str:
     return "stdin" if path == STANDARD_INPUT else storable_name(path.name)
-
-
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Raise HearsayError if the block cannot read the path, or a file under it."""
-    try:
-        yield
-    except OSError as error:
-        raise HearsayError(f"cannot read {error.filename or path}: {error.strerror}") from error
 
 
 @contextmanager
@@ -56,7 +47,7 @@ def unpacked(file: IO[bytes], name: str) -> Iterator[Any]:
 def read_lines(path: Path) -> Iterator[str]:
     """Yield the lines, or raise HearsayError. A byte that is not text becomes a surrogate."""
     name, piped = name_of(path), path == STANDARD_INPUT
-    with reading(path):
+    with reading_from(path):
         opened = nullcontext(sys.stdin.buffer) if piped else path.open("rb")
         limit = UnpackLimit(name, None if piped else path)
     with opened as file, unpacked(file, name) as content:

@@ -50,17 +50,17 @@ class ThreadFolder:
 
     def read(self, file: Parts, content: bytes) -> Post | None:
         """Take in one file, and return its post if that is a source."""
-        kind, name = file[len(self.path)], file[-1][: -len(".json")]
-        self.has_posts |= kind != _ANNOTATION
-        if kind in _SOURCE_FOLDERS:
+        entry, name = file[len(self.path)], file[-1][: -len(".json")]
+        self.has_posts |= entry != _ANNOTATION
+        if entry in _SOURCE_FOLDERS:
             self.source_name = name
         try:
             record = parse_file(content)
-            if kind == _ANNOTATION:
+            if entry == _ANNOTATION:
                 self.annotation = pheme.read_annotation(record)
                 return None
             post = parse_reddit(record) if is_reddit(record) else parse_tweet(record)
-            if kind in _SOURCE_FOLDERS:
+            if entry in _SOURCE_FOLDERS:
                 self.sources.append(post)
                 return post
             self.replies.append((name, post))

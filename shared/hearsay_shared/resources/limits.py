@@ -35,7 +35,7 @@ class UnpackLimit:
 
 
 def has_too_many_values(text: str, marks: str = ",[{") -> bool:
-    """Count the marks that start a value, even inside strings, since parsing takes memory."""
+    """Say whether parsing would take too much memory. Marks inside strings count as values."""
     return len(text) > MAX_VALUES and sum(map(text.count, marks)) > MAX_VALUES
 
 

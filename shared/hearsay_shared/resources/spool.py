@@ -15,8 +15,10 @@ _CHUNK = 2_000
 
 
 class Spool(Generic[T]):
-    """A list on disk, which is filled and then read in order, any number of times. Its file has
-    no name, so no other program can read or change it, and no crash can leave it behind."""
+    """A list on disk, which is filled and then read in order, any number of times.
+
+    Its file has no name, so no other program can open it, and no crash can leave it behind.
+    """
 
     def __init__(self, size_of: Callable[[T], int]) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 (`close` does it)

@@ -1,5 +1,4 @@
 import math
-import re
 import socket
 
 import nltk
@@ -81,17 +80,6 @@ def test_a_capital_makes_a_name_only_inside_the_text():
     assert (style("Evacuated now")["pos_NNP"], style("now Evacuated")["pos_NNP"]) == (0, 1)
 
 
-_CUE_WORDS = [word for each in cues._WORDS.values() for word in re.findall(r"[a-z']+", each)]
-
-
-@given(st.lists(st.sampled_from([*_CUE_WORDS, *["12", " ", " ", "(", "-"] * 60]), max_size=12))
-@example(["(word", " ", "is", " ", "they", " ", "may", " ", "have", " ", "over", " ", "12"])
-def test_each_cue_is_flagged_where_its_pattern_is_found(parts):
-    text = clean("".join(parts))
-    found = list(measured(cues, invented.post("t", text=text)).values())
-    assert found[: len(cues._WORDS)] == [bool(each.search(text)) for each in cues._WORD_PATTERNS]
-
-
 def test_honore_is_defined_when_no_word_repeats():
     assert style("one two three")["honore"] == pytest.approx(100 * math.log(3) * 4)
 
@@ -144,6 +132,7 @@ def test_each_user_feature_can_be_missing_on_its_own():
             {"urgency", "estimate", "capitals", "headline", "figures", "link"},
         ),
         ("That isn\u2019t true! Why?", {"denial", "opinion", "exclamation", "question"}),
+        ("(word is they may have over 12", {"hedge", "hearsay", "estimate", "figures"}),
         ("@sources Resources for a claimant", set()),
     ],
 )

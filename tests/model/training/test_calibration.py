@@ -6,9 +6,9 @@ from hearsay_model.training.calibrate import choose_threshold, platt, veracity_t
 
 
 def test_platt_scaling_recovers_the_true_line():
-    chance = np.random.default_rng(0)
-    logits = chance.normal(0, 3, 20_000)
-    is_rumor = chance.random(len(logits)) < expit(0.5 * logits - 1)
+    rng = np.random.default_rng(0)
+    logits = rng.normal(0, 3, 20_000)
+    is_rumor = rng.random(len(logits)) < expit(0.5 * logits - 1)
     assert platt(logits, is_rumor) == pytest.approx((0.5, -1), abs=0.05)
 
 

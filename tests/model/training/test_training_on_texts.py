@@ -110,8 +110,8 @@ def test_one_class_is_refused_before_any_fine_tuning(hearsay, tmp_path, monkeypa
 
 
 def test_random_labels_are_called_out(hearsay, tmp_path):
-    chance = random.Random(0)
-    rows = [{"text": text, "rumor": chance.random() < 0.5} for text, _ in texts(160)]
+    rng = random.Random(0)
+    rows = [{"text": text, "rumor": rng.random() < 0.5} for text, _ in texts(160)]
     options = ["--no-invented", "--epochs", 3, "--out", tmp_path / "model"]
     run = hearsay("train", write(tmp_path / "desk.json", rows), *options)
     assert "little better than chance" in run.out
@@ -139,7 +139,7 @@ def test_an_interrupted_training_resumes_and_gives_the_same_model(
     monkeypatch.setattr(finetune, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
     monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LINES", 0)
     # The export takes 20 seconds for each encoder, and other tests cover it.
-    monkeypatch.setattr(encoder, "ExportedModel", lambda origin: SentenceModel(origin, "cpu"))
+    monkeypatch.setattr(encoder, "ExportedModel", lambda weights: SentenceModel(weights, "cpu"))
     monkeypatch.setattr(data_split, "FEWEST_WITHOUT_INVENTED", 10)
     rows = [{"text": t, "kind": "dubious" if rumor else "no-claim"} for t, rumor in texts(250)]
     rows.append({"text": "Kept for a test", "kind": "dubious", "split": "dev"})

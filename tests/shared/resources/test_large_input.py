@@ -9,6 +9,7 @@ import resource
 import subprocess
 import sys
 
+import msgspec
 import pytest
 
 from hearsay_shared.datasets import csv_rows
@@ -51,6 +52,7 @@ def test_a_wide_csv_is_read_and_a_wider_one_names_the_limit(tmp_path):
 )
 def test_millions_of_values_are_refused_before_they_are_parsed(tmp_path, monkeypatch, content):
     monkeypatch.delattr(json.JSONDecoder, "raw_decode")
+    monkeypatch.delattr(msgspec.json, "decode")
     file = write(tmp_path / "small.gz", gzip.compress(content % (b"{}," * 4_100_000), 1))
     with pytest.raises(HearsayError, match="more than 8,000,000"):
         read_dataset([file])

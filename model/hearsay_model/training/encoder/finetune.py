@@ -1,6 +1,5 @@
 """The encoder's fine-tuning, through sentence-transformers. Importing this takes seconds."""
 
-import hashlib
 import random
 import time
 from collections.abc import Sequence
@@ -22,7 +21,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import PrinterCallback, TrainerCallback, TrainerState
 
-from hearsay_model.bundle import ENCODER_FILE, EncoderSettings, Tuning
+from hearsay_model.bundle import ENCODER_FILE, EncoderSettings, Tuning, checksum_of
 from hearsay_model.encoder.readings import KINDS, SCORE, STANCES
 from hearsay_model.encoder.sentence_model import SentenceModel
 from hearsay_model.encoder.weights import EncoderWeights
@@ -31,7 +30,7 @@ from hearsay_model.training.encoder.labeled_texts import LabeledText
 from hearsay_model.training.encoder.word_marks import fit_marks
 from hearsay_model.training.progress import Progress
 from hearsay_shared.errors import HearsayError
-from hearsay_shared.labels import Kind, Stance
+from hearsay_shared.labels import NO_CLASS, Kind, class_of
 from hearsay_shared.scores import digests_of
 
 _BATCH_SIZE = 64
@@ -42,7 +41,6 @@ _HEAD_FACTOR = 120
 """The heads read vectors of length 1, so their weights have far to go."""
 _SCORE_WEIGHT = 2
 _SECONDS_BETWEEN_CHECKPOINTS = 120
-_NO_LABEL = -1
 _DONE_FILE = "encoder.json"
 
 
@@ -74,7 +72,7 @@ def finetune(
 
         before, replies = start.settings.tuning, sum(bool(each.stance) for each in texts)
         tuning = Tuning(
-            sha256=hashlib.sha256(content).hexdigest(),
+            sha256=checksum_of(folder / ENCODER_FILE),
             texts=len(texts) - replies + (before.texts if before else 0),
             replies=replies + (before.replies if before else 0),
             epochs=epochs,
@@ -107,7 +105,7 @@ def _train(
     arguments = SentenceTransformerTrainingArguments(
         output_dir=str(folder),
         num_train_epochs=1,  # The batches hold every epoch.
-        batch_sampler=partial(_given, batches),
+        batch_sampler=partial(_fixed_batches, batches),
         learning_rate=rate,
         learning_rate_mapping={rf"^model\.{len(model) - 2}\.": rate * _HEAD_FACTOR},
         warmup_steps=max(len(batches) // 20, 1),
@@ -122,10 +120,11 @@ def _train(
         report_to="none",
         dataloader_pin_memory=False,
     )
+    labels = [[float(e.chance), class_of(e.kind), class_of(e.stance)] for e in texts]
     trainer = _Trainer(
         model,
         arguments,
-        Dataset.from_dict({"text": inputs, "label": list(map(_label, texts))}),
+        Dataset.from_dict({"text": inputs, "label": labels}),
         loss=_Loss(model, texts),
         callbacks=[_Reporter(progress)],
     )
@@ -148,23 +147,17 @@ def _in_bfloat16(device: torch.device) -> bool:
 
 def _batches(lengths: Sequence[int], epochs: int, seed: int) -> list[list[int]]:
     """Return every epoch's batches. Each holds texts of like length, which halves the work."""
-    chance, batches = random.Random(seed), []
+    rng, batches = random.Random(seed), []
     for _ in range(epochs):
-        order = sorted(range(len(lengths)), key=lambda index: (lengths[index], chance.random()))
+        order = sorted(range(len(lengths)), key=lambda index: (lengths[index], rng.random()))
         epoch = list(chunked(order, _BATCH_SIZE))
-        batches += chance.sample(epoch, len(epoch))
+        batches += rng.sample(epoch, len(epoch))
     return batches
 
 
-def _given(batches: list[list[int]], *_: object, **__: object) -> Any:
-    """Return the batches. A checkpoint pickles this function, so it cannot be a lambda."""
+def _fixed_batches(batches: list[list[int]], *_: object, **__: object) -> Any:
+    """Act as the batch sampler. A checkpoint pickles this function, so it cannot be a lambda."""
     return batches
-
-
-def _label(text: LabeledText) -> list[float]:
-    kind = list(Kind).index(text.kind) if text.kind else _NO_LABEL
-    stance = list(Stance).index(text.stance) if text.stance else _NO_LABEL
-    return [float(text.chance), float(kind), float(stance)]
 
 
 class _Loss(nn.Module):
@@ -182,9 +175,9 @@ class _Loss(nn.Module):
         logits = self.model(features[0])["logits"].float()
         chance, kind, stance = labels.T
         score = functional.binary_cross_entropy_with_logits(
-            logits[:, SCORE], chance, (kind != _NO_LABEL).float(), reduction="sum"
+            logits[:, SCORE], chance, (kind != NO_CLASS).float(), reduction="sum"
         )
-        entropy = partial(functional.cross_entropy, ignore_index=_NO_LABEL, reduction="sum")
+        entropy = partial(functional.cross_entropy, reduction="sum")
         kinds = entropy(logits[:, KINDS], kind.long(), self._kind_weights)
         stances = entropy(logits[:, STANCES], stance.long())
         return (_SCORE_WEIGHT * score + kinds + stances) / _BATCH_SIZE

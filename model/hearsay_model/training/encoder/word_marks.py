@@ -18,7 +18,7 @@ from hearsay_model.encoder.readings import KINDS, MARKED_WORDS, REFUTATION_MARK,
 from hearsay_model.encoder.sentence_model import SentenceModel
 from hearsay_model.training.encoder.labeled_texts import LabeledText
 from hearsay_model.training.progress import Progress
-from hearsay_shared.labels import Kind
+from hearsay_shared.labels import Kind, class_of
 
 _TEXTS = {RUMOR_MARK: 2_000, REFUTATION_MARK: 600}
 _FEWEST_TEXTS = 200
@@ -27,7 +27,7 @@ _REMOVALS = 8
 _LONGEST_RUN = 4
 _FEWEST_WORDS = 6
 _AT_ONCE = 100
-_REFUTATION = list(Kind).index(Kind.REFUTATION)
+_REFUTATION = class_of(Kind.REFUTATION)
 
 
 def fit_marks(
@@ -35,14 +35,14 @@ def fit_marks(
 ) -> None:
     """Fit the model's head for word marks in place. A head that `is_new` starts from zero."""
     assert model.heads is not None
-    chance, head = random.Random(seed), model.heads[1].linear.requires_grad_(False)
+    rng, head = random.Random(seed), model.heads[1].linear.requires_grad_(False)
     usable = [each for each in texts if _FEWEST_WORDS <= each.text.count(" ") + 1 <= MARKED_WORDS]
     pools = {
         RUMOR_MARK: [each.text for each in usable if each.kind and each.kind.is_rumor],
         REFUTATION_MARK: [each.text for each in usable if each.kind is Kind.REFUTATION],
     }
     chosen = {
-        mark: sorted(chance.sample(pool, min(len(pool), _TEXTS[mark])), key=len)
+        mark: sorted(rng.sample(pool, min(len(pool), _TEXTS[mark])), key=len)
         for mark, pool in pools.items()
         if len(pool) >= (1 if is_new else _FEWEST_TEXTS)
     }
@@ -52,7 +52,7 @@ def fit_marks(
     for mark, sample in chosen.items():
         parts = []
         for batch in chunked(sample, _AT_ONCE):
-            parts.append(_removals(model, batch, mark, chance))
+            parts.append(_removals(model, batch, mark, rng))
             progress.advance(len(batch))
         removed, losses = map(np.concatenate, zip(*parts, strict=True))
         ridge = RidgeCV(np.logspace(-1, 4, 11), fit_intercept=False).fit(removed, losses)
@@ -61,7 +61,7 @@ def fit_marks(
 
 
 def _removals(
-    model: SentenceModel, texts: Sequence[str], mark: int, chance: random.Random
+    model: SentenceModel, texts: Sequence[str], mark: int, rng: random.Random
 ) -> tuple[readings.Vectors, readings.Vectors]:
     """Take runs of words out of each text, and return their summed vectors and the log-odds lost.
 
@@ -73,17 +73,15 @@ def _removals(
         words, centered = text.split(" "), (vectors - vectors.mean(0)).float().cpu().numpy()
         owners = np.array(readings.words_of_tokens(text, model.tokenizer.encode(text)))
         for _ in range(_REMOVALS):
-            size = chance.randint(1, _LONGEST_RUN)
-            start = chance.randrange(len(words) - size + 1)
+            size = rng.randint(1, _LONGEST_RUN)
+            start = rng.randrange(len(words) - size + 1)
             removed.append(centered[(start <= owners) & (owners < start + size)].sum(0))
             cut.append(" ".join(words[:start] + words[start + size :]))
     logits = model.read(cut).logits
     kinds, odds = logits[:, KINDS], logits[:, SCORE]
     if mark == REFUTATION_MARK:
         odds = kinds[:, _REFUTATION] - logsumexp(np.delete(kinds, _REFUTATION, 1), 1)
-    left, sums = (
-        odds.reshape(len(texts), _REMOVALS),
-        np.reshape(removed, (len(texts), _REMOVALS, -1)),
-    )
+    left = odds.reshape(len(texts), _REMOVALS)
+    sums = np.reshape(removed, (len(texts), _REMOVALS, -1))
     sums = sums - sums.mean(1, keepdims=True)
     return np.concatenate(sums), (left.mean(1, keepdims=True) - left).ravel()

@@ -49,20 +49,20 @@ _NAMES = {
 }
 
 
-def bare(name: str) -> str:
+def bare_name(name: str) -> str:
     """Return the name without case, spaces and punctuation."""
     return re.sub(r"[\W_]", "", name).casefold()
 
 
 _COLUMNS = {
-    bare(name): column for column, names in _NAMES.items() for name in (column, *names.split())
+    bare_name(name): column for column, names in _NAMES.items() for name in (column, *names.split())
 }
 
 
 @lru_cache(maxsize=64)
 def find_columns(header: tuple[str, ...]) -> dict[str, int]:
     """Return the position of each known column."""
-    positions = {bare(name): position for position, name in reversed(list(enumerate(header)))}
+    positions = {bare_name(name): position for position, name in reversed(list(enumerate(header)))}
     found: dict[str, int] = {}
     for name, column in _COLUMNS.items():
         if name in positions:
@@ -72,5 +72,5 @@ def find_columns(header: tuple[str, ...]) -> dict[str, int]:
 
 def repeated_column(header: Sequence[str], purpose: Purpose) -> str | None:
     unread = () if purpose is Purpose.LEARN else FOR_LEARNING
-    names = [name for name in map(bare, header) if name not in unread]
+    names = [name for name in map(bare_name, header) if name not in unread]
     return next((_COLUMNS[each] for each in _COLUMNS if names.count(each) > 1), None)

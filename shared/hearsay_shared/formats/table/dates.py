@@ -24,7 +24,7 @@ _DEFAULTS = [datetime(2000, 1, 1), datetime(2004, 3, 3)]  # noqa: DTZ001 (they s
 
 
 def find_order(values: Iterable[tuple[str, str]], given: DateOrder | None) -> DateOrder:
-    """Say whether a file's dates start with the day or the month. `values` has their locations.
+    """Say whether a file's dates, given as (location, text), start with the day or the month.
 
     A date like 25/03/2024 settles it. Raise HearsayError if none does, or if they disagree.
     """

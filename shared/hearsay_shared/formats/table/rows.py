@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 from hearsay_shared.changes import Repost
 from hearsay_shared.errors import BadRecordError, DeadLetter, HearsayError
 from hearsay_shared.formats.fields import JsonObject, part
-from hearsay_shared.formats.table.columns import REQUIRED, bare, find_columns
+from hearsay_shared.formats.table.columns import REQUIRED, bare_name, find_columns
 from hearsay_shared.formats.table.date_order import DateOrder
 from hearsay_shared.formats.table.dates import find_order, parse_time
 from hearsay_shared.labels import Label, Veracity
@@ -117,12 +117,12 @@ class RowReader:
             yield Repost(post_id, quoted, posted_at, author.id)
 
     def label(self, row: Row) -> Label | None:
-        is_rumor = choice(row, "is_rumor", _FLAGS | _IS_RUMOR, "yes or no")
+        is_rumor = parse_choice(row, "is_rumor", _FLAGS | _IS_RUMOR, "yes or no")
         if is_rumor is None:
-            label = choice(row, "label", self._labels, "rumor or non-rumor")
+            label = parse_choice(row, "label", self._labels, "rumor or non-rumor")
         else:  # The label can then add only the veracity.
-            label = Label(is_rumor, _VERACITIES.get(bare(row.get("label") or "")))
-        veracity = choice(row, "veracity", _VERACITIES, "true, false or unverified")
+            label = Label(is_rumor, _VERACITIES.get(bare_name(row.get("label") or "")))
+        veracity = parse_choice(row, "veracity", _VERACITIES, "true, false or unverified")
         if label:
             is_rumor, veracity = label.is_rumor, veracity or label.veracity
         if is_rumor is None:
@@ -140,8 +140,8 @@ class RowReader:
             friends=_count(row, "author_friends"),
             favorites=_count(row, "author_favorites"),
             created_at=self._time(row, "author_created_at"),
-            verified=choice(row, "author_verified", _FLAGS, "yes or no"),
-            has_location=choice(row, "author_has_location", _FLAGS, "yes or no"),
+            verified=parse_choice(row, "author_verified", _FLAGS, "yes or no"),
+            has_location=parse_choice(row, "author_has_location", _FLAGS, "yes or no"),
         )
 
     def _time(self, row: Row, column: str) -> datetime | None:
@@ -165,10 +165,10 @@ def _count(row: Row, column: str) -> int | None:
     raise unreadable(column, value, "a count")
 
 
-def choice(row: Row, column: str, meanings: Mapping[str, T], expected: str) -> T | None:
+def parse_choice(row: Row, column: str, meanings: Mapping[str, T], expected: str) -> T | None:
     if (value := row.get(column)) is None:
         return None
-    word = value.removesuffix(".0") if value[-1].isdigit() else bare(value)
+    word = value.removesuffix(".0") if value[-1].isdigit() else bare_name(value)
     if word not in meanings:
         raise unreadable(column, value, expected)
     return meanings[word]
@@ -182,7 +182,7 @@ def _label_meanings(rows: Iterable[Row]) -> dict[str, Label]:
     """Return what each label means. "true" is a rumor in some data, a confirmed one in others."""
     used: dict[str, Row] = {}
     for each in rows:
-        word = bare(each.get("label") or "")
+        word = bare_name(each.get("label") or "")
         if (word in _IS_RUMOR or word in _VERACITIES) and not each.get("is_rumor"):
             used.setdefault(word, each)
     meanings = {word: Label(is_rumor) for word, is_rumor in (_FLAGS | _IS_RUMOR).items()}

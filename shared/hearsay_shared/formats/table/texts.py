@@ -5,13 +5,13 @@ from collections.abc import Container, Iterable
 
 from msgspec.structs import replace
 
-from hearsay_shared.formats.table.columns import Purpose, bare
-from hearsay_shared.formats.table.rows import Row, choice, unreadable
+from hearsay_shared.formats.table.columns import Purpose, bare_name
+from hearsay_shared.formats.table.rows import Row, T, parse_choice, unreadable
 from hearsay_shared.labels import Kind, Label, Split, Stance
 from hearsay_shared.posts import EARLIEST, MAX_NAME_LENGTH, storable
 
 TOP_SCORE = 9
-_KINDS = {bare(each): each for each in Kind}
+_KINDS = {bare_name(each): each for each in Kind}
 _STANCES = {each.value: each for each in Stance}
 _SPLITS = {each.value: each for each in Split} | {"training": Split.TRAIN}
 _SPLITS |= dict.fromkeys(("val", "valid", "validation", "development"), Split.DEV)
@@ -53,12 +53,12 @@ class TrainingColumns:
             column
             for row in rows
             for column, known in meanings.items()
-            if column in row.cells and bare(row.cells[column]) in known
+            if column in row.cells and bare_name(row.cells[column]) in known
         }
 
     def label(self, row: Row, label: Label | None) -> Label | None:
         """Add the row's kind and score to its label. With no label, they decide `is_rumor`."""
-        if "kind" not in self._used or not (kind := choice(row, "kind", _KINDS, ", ".join(Kind))):
+        if not (kind := self._parse(row, "kind", _KINDS, Kind)):
             return label
         score = row.get("score") or ""
         if (chance := _SCORES.get(score.removesuffix(".0"))) is None and score:
@@ -67,8 +67,10 @@ class TrainingColumns:
         return replace(label, kind=kind, chance=chance)
 
     def stance(self, row: Row) -> Stance | None:
-        expected = ", ".join(Stance)
-        return choice(row, "stance", _STANCES, expected) if "stance" in self._used else None
+        return self._parse(row, "stance", _STANCES, Stance)
 
     def split(self, row: Row) -> Split | None:
-        return choice(row, "split", _SPLITS, ", ".join(Split)) if "split" in self._used else None
+        return self._parse(row, "split", _SPLITS, Split)
+
+    def _parse(self, row: Row, name: str, known: dict[str, T], values: Iterable[str]) -> T | None:
+        return parse_choice(row, name, known, ", ".join(values)) if name in self._used else None

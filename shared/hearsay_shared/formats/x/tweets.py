@@ -25,7 +25,7 @@ def time_in_id(tweet_id: str) -> datetime | None:
 
 
 def earned_badge(user: JsonObject, posted_at: datetime) -> bool | None:
-    """Say whether X awarded a badge, as the model learned it. One for sale counts as unknown."""
+    """Say whether X awarded the user a badge, or return None if it could have been bought."""
     if user.get("verified_type") in ("business", "government"):
         return True
     verified = user.get("verified")
