@@ -1,4 +1,4 @@
-"""The words and the order in which the terminal, the console and messages show a score."""
+"""The words and the order in which the terminal, the console and messages show scores and times."""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -25,6 +25,10 @@ def headline(score: Score, model: ModelInfo) -> str:
 
 def utc_time(time: datetime) -> str:
     return f"{time.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def utc_span(start: datetime, end: datetime) -> str:
+    return f"{utc_time(start).removesuffix(' UTC')} to {utc_time(end)}"
 
 
 def thread_path(thread_id: str) -> str:

@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 import threading
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 
@@ -147,10 +147,13 @@ def test_a_silent_stream_is_reported_and_reconnected(sky, receiver, watch, monke
 def test_since_starts_earlier_and_says_what_is_out_of_reach(database, sky, receiver, watch):
     sky.post(CHATTER, ago=timedelta(hours=40))
     recent = sky.post(CHATTER, ago=timedelta(hours=30))
-    with watch(since=datetime.now(UTC) - timedelta(days=2)) as until:
+    since = datetime.now(UTC) - timedelta(days=2)
+    # A stored cursor comes back in the database's time zone.
+    with watch(since=since.astimezone(timezone(timedelta(hours=9)))) as until:
         until(lambda: stored(database) and titles(receiver))
     assert stored(database) == {recent}
     assert "Bluesky replays only 36 hours" in titles(receiver)[0]
+    assert f"from {since:%Y-%m-%d %H:%M} to " in titles(receiver)[0]
 
 
 def test_a_refusal_at_the_start_ends_the_command_and_is_told(hearsay, database, sky, receiver):

@@ -224,6 +224,7 @@ def test_a_session_is_secure_on_the_public_host_and_ends_with_its_token(database
 def test_a_large_form_is_refused_when_it_does_not_state_its_length(web):
     response = web.post("/sign-in", content=iter([b"x" * 40_000] * 2))
     assert (response.status_code, response.headers["cache-control"]) == (413, "no-store")
+    assert "A form can hold at most 64,000 bytes." in response.text
 
 
 def test_the_command_wants_a_token_off_loopback_and_a_free_port(hearsay, database):

@@ -13,6 +13,7 @@ from tenacity import wait_random_exponential
 from websockets.exceptions import InvalidStatus, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
+from hearsay.display.wording import utc_span
 from hearsay.feeds.bluesky.api import BlueskyApi
 from hearsay.feeds.bluesky.event_filter import Event, EventFilter
 from hearsay.feeds.failures import keep_trying
@@ -93,14 +94,14 @@ class BlueskyFeed:
             self._connected_before = True
             # Jetstream itself would skip ahead without a word.
             if self._cursor and self._cursor < now - LOOKBACK:
-                lost = f"{self._cursor:%Y-%m-%d %H:%M} to {now - LOOKBACK:%Y-%m-%d %H:%M} UTC"
+                lost = utc_span(self._cursor, now - LOOKBACK)
                 status = f"Bluesky replays only 36 hours, so its posts from {lost} are missing."
                 self._database.run(feed_state.send_status, status)
             self._cursor = max(self._cursor or now, now - LOOKBACK + REWIND)
             self._read(socket, buffer)
 
     def _read(self, socket: ClientConnection, buffer: FeedBuffer) -> None:
-        """Gather frames into batches. Those that came before a failure are kept too."""
+        """Gather frames into batches. A failure keeps the frames that came before it."""
         heard_at = time.monotonic()
         while not buffer.stopped.is_set():
             frames: list[bytes] = []

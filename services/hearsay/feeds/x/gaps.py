@@ -4,6 +4,7 @@ import logging
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
+from hearsay.display.wording import utc_span
 from hearsay.feeds.failures import DailyWarnings, keep_trying
 from hearsay.feeds.feed import FeedBuffer
 from hearsay.feeds.x.api import SEARCHABLE, XApi, is_refusal, next_token
@@ -22,7 +23,7 @@ LONG_GAP = timedelta(minutes=10)
 
 
 class GapFiller:
-    """The searcher of a feed's gaps. They are stored, so a restart resumes them."""
+    """The searcher of the spans that the stream missed. They are stored, so a restart resumes."""
 
     def __init__(
         self, api: XApi, database: Database, meter: UsageMeter, keywords: str, timing: Timing
@@ -73,5 +74,5 @@ class GapFiller:
         return True
 
     def _warn_missed(self, start: datetime, end: datetime, cause: str) -> None:
-        span = " to ".join(f"{each.astimezone(UTC):%Y-%m-%d %H:%M}" for each in (start, end))
-        self._warnings.warn(f"Posts on X from {span} UTC were not fetched: {cause}.", cause)
+        span = utc_span(start, end)
+        self._warnings.warn(f"Posts on X from {span} were not fetched: {cause}.", cause)

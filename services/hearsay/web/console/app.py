@@ -27,6 +27,10 @@ _HEADERS = {
     "referrer-policy": "same-origin",
     "cache-control": "no-store",
 }
+_PLAINER_CAUSES = {
+    **dict.fromkeys(("Not Found", "Method Not Allowed"), "There is no page at this address."),
+    "Content Too Large": f"A form can hold at most {_MAX_FORM_BYTES:,} bytes.",
+}
 _OPEN_TO_ALL = ("/health", "/sign-in")
 _OTHER_HOST = (
     "This console does not answer to that host name. To reach it by another name than localhost, "
@@ -92,6 +96,5 @@ def _error(request: Request, error: Exception) -> Response:
         status, cause = 503, "The database does not answer. Try again in a moment."
     elif isinstance(error, HTTPException):
         status, cause = error.status_code, error.detail
-    title = HTTPStatus(status).phrase
-    cause = "There is no page at this address." if cause == title else cause
+    title, cause = HTTPStatus(status).phrase, _PLAINER_CAUSES.get(cause, cause)
     return render(request, "error.html", status, title=title, cause=cause)
