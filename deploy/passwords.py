@@ -1,4 +1,4 @@
-"""A script that adds the passwords that `.env` lacks. It changes none: the volumes need them."""
+"""A script that adds the passwords that `.env` lacks. The volumes need the old ones kept."""
 
 import re
 import secrets

@@ -1,4 +1,4 @@
-"""The process that holds the stack up. When it ends, so does everything that it started."""
+"""The process that starts the stack and restarts its workers. When it ends, so do they all."""
 
 import logging
 import os

@@ -20,7 +20,7 @@ class Release(NamedTuple):
 
 
 def fit_budget(waiting: Sequence[WaitingNotice], room: int, closing: bool) -> Release:
-    """Fit notices into `room` messages. Those that were held back go first, in digests.
+    """Fit notices into `room` messages. The notices that were held back go first, in digests.
 
     Two things are sent even when the budget is spent: a feed's status, and the digests of all that
     is left when a run is `closing`.

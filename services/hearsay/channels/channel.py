@@ -20,7 +20,7 @@ class Channel(Protocol):
     def send(self, message: Message) -> None:
         """Block until the message has arrived, or raise RequestError within TIMEOUT_SECONDS.
 
-        The error's text is stored, so it must hold no secret. Its status 410 closes the channel.
+        The error's text is stored, so it must hold no secret. A 410 closes the channel.
         """
 
 

@@ -53,7 +53,7 @@ class Message(Struct, frozen=True):
     """What a channel is sent."""
 
     id: str
-    """The id is the same on every attempt."""
+    """An id that is the same on every attempt, so that a receiver can drop repeats."""
     type: str
     timestamp: datetime
     title: str
@@ -65,7 +65,7 @@ class Message(Struct, frozen=True):
 
 
 def load_message(connection: Connection, notice_id: int, console: str | None) -> Message | None:
-    """Word a notice, or return None if its posts have been deleted since."""
+    """Turn a notice into a message, or return None if its posts have been deleted since."""
     message_id, created_at, notice, parts = load_outgoing(connection, notice_id)
     items = [
         item for part in parts if part.thread_id and (item := _item(connection, part, console))

@@ -19,7 +19,7 @@ MOST_SECONDS = 2.0
 
 
 class Grouper:
-    """The tracker's means of grouping. It caches the wording of the sources that it has read."""
+    """The part of the tracker that puts threads into claims. It caches their sources' wording."""
 
     def __init__(self) -> None:
         self._wordings: LRUCache[tuple[str, bool], Wording] = LRUCache(3 * MOST_NEIGHBORS)
@@ -45,7 +45,7 @@ class Grouper:
         places = {key: place for place, key in enumerate(wordings)}
         index = ClaimIndex(list(wordings.values()))
         for key, claim_id, judged, inherited in near:
-            if key in places:  # Unless it was deleted just now.
+            if key in places:  # A thread that was deleted just now has no wording.
                 index.settle(places[key], claim_id, judged, inherited)
         done, assigned, deadline = [], [], time.monotonic() + MOST_SECONDS
         for each in new:

@@ -42,7 +42,7 @@ def retry_letters(
     dates: DateOrder | None,
     on_failure: Callable[[str, str], None],
 ) -> int:
-    """Apply and remove the letters that now work, and count them. `sizes` is by digest."""
+    """Apply, remove and count the letters that now work. `sizes` maps their digests to sizes."""
     applied, runner = 0, None
     with ExitStack() as cleanup:
         for digests in bounded(sizes, sizes.__getitem__, _AT_ONCE):

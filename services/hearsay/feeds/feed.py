@@ -50,7 +50,7 @@ class Entry:
 
     @cached_property
     def size(self) -> int:
-        """The room that it takes. The minimum limits how many entries can wait."""
+        """The room that the entry takes in the buffer. The minimum limits how many can wait."""
         letters = sum(len(each.payload) for each in self.parsed if isinstance(each, DeadLetter))
         posts = sum(each.size for each in self.parsed if isinstance(each, Post))
         return max(letters + posts, MAX_BATCH_SIZE // _MOST_ENTRIES)
@@ -87,7 +87,7 @@ class FeedBuffer:
         return sent.is_set()
 
     def add_trouble(self, trouble: str) -> None:
-        """Add a line for the channels. It queues, or an earlier `add` would declare it over."""
+        """Add a warning for the channels. It waits in line, or an earlier `add` would cancel it."""
         self._put(Entry([], trouble=trouble))
 
     def take(self) -> list[Entry]:

@@ -49,7 +49,7 @@ class Replay:
     accounts: list[AccountStatus]
     records: Spool[bytes]
     threads: dict[str, str | None]
-    """The threads' ids, with the last post's id for any that may prove to be part of another."""
+    """Each thread's id. A thread of loose replies maps to a post, by which to find it if merged."""
     posts: int
     reposts: int
     dead_letters: int
@@ -101,8 +101,8 @@ class Replay:
                 runner.send(batch)
                 on_sent(sum(isinstance(record, PostRecord) for record in batch))
             runner.finish(self.threads, on_remaining)
-        homes = database.run(load_thread_ids, list(filter(None, self.threads.values())))
-        return list({homes.get(post or "", key): None for key, post in self.threads.items()})
+        merged = database.run(load_thread_ids, list(filter(None, self.threads.values())))
+        return list({merged.get(post or "", key): None for key, post in self.threads.items()})
 
     def close(self) -> None:
         self.records.close()

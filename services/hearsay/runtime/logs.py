@@ -15,8 +15,8 @@ log = logging.getLogger(__name__)
 _REPEAT_SECONDS = 10
 
 
-class _Once(logging.Filter):
-    """A filter for the Kafka clients, which in an outage say one thing many times a second."""
+class _RepeatFilter(logging.Filter):
+    """A filter that drops libraries' repeats. In an outage, Kafka's clients flood the log."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -34,9 +34,9 @@ class _Once(logging.Filter):
 
 @contextmanager
 def structured(**context: str) -> Iterator[None]:
-    """Write a worker's log within the block. A bug that ends it is logged, and exits with 1."""
+    """Write a worker's log within the block. On a bug, log it and exit with status 1."""
     handler = logging.StreamHandler()
-    handler.addFilter(_Once())
+    handler.addFilter(_RepeatFilter())
     as_text = structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)
     as_json = [structlog.processors.format_exc_info, structlog.processors.JSONRenderer()]
     handler.setFormatter(

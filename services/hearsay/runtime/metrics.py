@@ -16,14 +16,14 @@ from hearsay_shared.errors import HearsayError
 
 STUCK_SECONDS = 60
 
-_HANDLED = Counter("hearsay_handled", "Messages that a stage has handled.", ["stage"])
+_HANDLED = Counter("hearsay_handled", "Records that a stage has handled.", ["stage"])
 _CPU = Counter("hearsay_cpu_seconds", "Processor time that a stage has used.", ["stage"])
 _LATENCY = Histogram(
     "hearsay_score_latency_seconds",
-    "From the aggregator to a stored score.",
+    "Seconds from the aggregator to a stored score.",
     buckets=(0.1, 0.25, 0.5, 1, 2, 5, 15, 60),
 )
-LAG = Gauge("hearsay_lag", "Messages that wait in a stage's topic.", ["stage"])
+LAG = Gauge("hearsay_lag", "Records that wait in a stage's topic.", ["stage"])
 _DEAD_LETTERS = Counter("hearsay_dead_letters", "Records that were refused.", ["stage"])
 DELIVERIES = Counter("hearsay_deliveries", "Attempts to send a message.", ["channel", "outcome"])
 
@@ -67,7 +67,7 @@ def add(stage: str, sample: Sample) -> None:
 
 @contextmanager
 def working(stage: str, handled: int = 0) -> Iterator[Sample]:
-    """Count the block's processor time, in all threads, and its records as the stage's."""
+    """Credit the stage with `handled` records, and the whole process's CPU time in the block."""
     started = time.process_time()
     yield (sample := Sample(handled))
     sample.cpu_seconds = time.process_time() - started

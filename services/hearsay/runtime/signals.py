@@ -9,7 +9,7 @@ GRACE_SECONDS = 20
 
 
 def ending_signals() -> list[signal.Signals]:
-    """Return the signals beside Ctrl-C that ask for an end. `nohup` ignores one, and that stays."""
+    """Return the signals beside Ctrl-C that ask for an end, less any ignored, as under `nohup`."""
     others = (signal.SIGHUP, signal.SIGQUIT)
     return [signal.SIGTERM, *(each for each in others if signal.getsignal(each) != signal.SIG_IGN)]
 
@@ -18,7 +18,7 @@ def ending_signals() -> list[signal.Signals]:
 def until_signaled(stop: threading.Event | None = None) -> Iterator[threading.Event]:
     """Set the event at the first signal. A second signal ends the process as usual.
 
-    That one also comes by itself after a while, since work can wait for ever on a dead service.
+    A timer sends that second signal after GRACE_SECONDS, since work can hang on a dead service.
     """
     stop = stop or threading.Event()
     usual = {number: signal.getsignal(number) for number in (signal.SIGINT, *ending_signals())}

@@ -1,4 +1,4 @@
-"""Messages that wait: judged again as they leave, picked cheaply, and given up if need be."""
+"""Messages that wait: checked again as they leave, picked cheaply, and given up if need be."""
 
 import json
 

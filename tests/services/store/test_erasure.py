@@ -13,7 +13,7 @@ from hearsay.stages.aggregator import Aggregator
 from hearsay.stages.post_writer import PostWriter
 from hearsay.store.database import open_database
 from hearsay.store.dead_letters import save_dead_letters
-from hearsay.store.feeds.feed_state import held_among
+from hearsay.store.feeds.feed_state import known_among
 from hearsay_shared.changes import AccountStatus, Deletion
 from hearsay_shared.errors import DeadLetter
 from hearsay_shared.posts import Author
@@ -131,4 +131,4 @@ def test_deletions_and_lookups_read_no_whole_table(database):
             rows_read(database, lambda c, d=deletion: PostWriter(c, messages([d])).store()) < 1_000
         )
     assert database.rows("SELECT count(*) FROM dead_letters WHERE payload = ''") == [(3,)]
-    assert rows_read(database, held_among, [f"absent-{n}" for n in range(2_000)]) < 1_000
+    assert rows_read(database, known_among, [f"absent-{n}" for n in range(2_000)]) < 1_000

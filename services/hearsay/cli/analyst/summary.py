@@ -1,4 +1,4 @@
-"""The summary of a replay: how to get it by running the replay, and how to print it."""
+"""The running of a replay with a progress bar, and the summary that is printed after it."""
 
 import shlex
 import time

@@ -1,7 +1,6 @@
 """The commands under `hearsay dead-letters`, which deal with refused records."""
 
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -15,16 +14,7 @@ from hearsay_shared.errors import HearsayError
 
 app = typer.Typer(invoke_without_command=True)
 
-
-class RefusingStage(StrEnum):
-    """A step that can refuse a record."""
-
-    READER = "reader"
-    AGGREGATOR = "aggregator"
-    FEATURES = "features"
-    SCORER = "scorer"
-
-
+RefusingStage = Literal["reader", "aggregator", "features", "scorer"]
 Ids = Annotated[list[str] | None, typer.Argument(metavar="ID", help="An id from the list.")]
 OnlyStage = Annotated[RefusingStage | None, typer.Option("--stage", help="Take only this stage's.")]
 _LIMIT = 50
@@ -54,7 +44,7 @@ def latest(stage: OnlyStage = None, limit: Limit = _LIMIT, output: Output = Form
 @app.command()
 def retry(ids: Ids = None, stage: OnlyStage = None, dates: Dates = None) -> None:
     """Read the named dead letters again, or all, and apply each one that now works."""
-    from hearsay.feeds.dead_letters import retry_letters  # Listing needs none of its imports.
+    from hearsay.feeds.dead_letters import retry_letters  # This import is slow.
 
     def report(digest: str, cause: str) -> None:
         print(printable(f"{digest[:12]} still fails: {cause}"))

@@ -12,7 +12,7 @@ from hearsay.stages.names import Stage
 
 
 def worker(stage: Annotated[Stage, typer.Argument(metavar="STAGE", help="What to run.")]) -> None:
-    """Run one stage until stopped. All but the alerter need Kafka, and copies share the load."""
+    """Run one stage until stopped. All but the alerter need Kafka. Start more to share the load."""
     # By default torch's idle threads spin, and starve the other workers on the same machine.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     if stage is Stage.SCORER:  # The network is too small to gain from threads.

@@ -6,7 +6,7 @@ from cachetools import LRUCache
 
 from hearsay.feeds.keywords import KeywordMatcher
 from hearsay.store.database import Database
-from hearsay.store.feeds.feed_state import held_among
+from hearsay.store.feeds.feed_state import known_among
 from hearsay_shared.changes import AccountStatus, Deletion, Repost
 from hearsay_shared.errors import DeadLetter
 from hearsay_shared.formats.fields import Parsed
@@ -28,7 +28,7 @@ class EventFilter:
 
     def select(self, events: Sequence[Event]) -> list[Parsed]:
         related = [{key for each in event for key in _related_ids(each)} for event in events]
-        stored = self._database.run(held_among, set().union(*related)) if any(related) else set()
+        stored = self._database.run(known_among, set().union(*related)) if any(related) else set()
         kept: list[Parsed] = []
         for event, ids in zip(events, related, strict=True):
             is_known = any(key in stored or key in self._recent for key in ids)
@@ -46,7 +46,7 @@ class EventFilter:
 
 
 def _related_ids(parsed: Parsed) -> Iterator[str]:
-    """Yield the ids that it refers to. It is kept if one of them is known."""
+    """Yield the ids that a change refers to. The change is kept if one of them is known."""
     match parsed:
         case Post():
             yield from (parsed.id, parsed.thread_id)

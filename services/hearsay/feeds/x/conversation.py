@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 def fetch_conversation(
     settings: Settings, database: Database, tweet_id: str, most: int
 ) -> tuple[str, list[Parsed]]:
-    """Return the id of the tweet's thread, its source, and about `most` of the latest replies."""
+    """Return the id of the tweet's thread, and its source with about `most` recent replies."""
     meter = UsageMeter(database, settings.x_daily_cap)
     with closing(XApi(settings)) as api:
         if not meter.left():

@@ -65,7 +65,7 @@ class XFeed:
             background.repeat(lambda: compliance.step(buffer), self._timing.compliance)
 
     def close(self) -> None:
-        """Remove our rules, which would otherwise bill whoever next uses the app's stream."""
+        """Remove our rules, or whoever next uses the app's stream would pay for their posts."""
         try:
             self._rules.replace([])
         except RequestError as error:

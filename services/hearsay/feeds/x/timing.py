@@ -27,7 +27,7 @@ class Timing:
     compliance: float = 30
     """The wait between looks at the compliance job."""
     compliance_retry: float = 900
-    """The wait after a job fails. X allows one at a time, and a new one holds on this long."""
+    """The wait after a job fails. X allows one job at a time, and an unused one lasts this long."""
 
 
 class Backoff(wait_base):

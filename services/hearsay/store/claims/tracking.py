@@ -77,7 +77,7 @@ class Ungrouped(NamedTuple):
 
 
 class Membership(NamedTuple):
-    """A thread's place in a claim. It has `inherited` a verdict or a mute if it joined later."""
+    """A thread's place in a claim. It is `inherited` if it joined after a verdict or a mute."""
 
     thread_id: str
     claim_id: int

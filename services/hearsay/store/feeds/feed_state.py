@@ -52,7 +52,7 @@ _LOOKUPS = " UNION ALL ".join(
     for table, columns in _ID_COLUMNS.items()
     for column in columns
 )
-_HELD = text(f"""
+_KNOWN = text(f"""
     SELECT wanted FROM unnest(CAST(:ids AS text[])) wanted, LATERAL ({_LOOKUPS} LIMIT 1) found
 """)
 
@@ -65,7 +65,7 @@ def watching(database: Database, feed: str, stop: threading.Event) -> Iterator[N
     """
     refusal = f"another `hearsay watch` is following {feed} on this database"
     with holding_lock(database, feed, refusal, stop):
-        database.run(_mark_stopped, feed)  # Loading the model is no silence.
+        database.run(_mark_stopped, feed)  # The time that the model loads is not a silence.
         try:
             yield
         except (HearsayError, KeyboardInterrupt, SystemExit):
@@ -121,6 +121,6 @@ def save_cursor(connection: Connection, feed: str, keywords: str, time: datetime
     connection.execute(_SAVE_CURSOR, {"feed": feed, "keywords": keywords, "time": time})
 
 
-def held_among(connection: Connection, ids: Collection[str]) -> set[str]:
+def known_among(connection: Connection, ids: Collection[str]) -> set[str]:
     """Return the ids that name a stored post, repost or author."""
-    return set(connection.scalars(_HELD, {"ids": list(ids)}))
+    return set(connection.scalars(_KNOWN, {"ids": list(ids)}))

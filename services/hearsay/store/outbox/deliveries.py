@@ -41,10 +41,10 @@ _FAILED = text("""
         )
     FROM notices n WHERE n.notice_id = d.notice_id AND d.notice_id = :id AND channel = :channel
 """)
-_POSTPONE = text("""
+_POSTPONE = text(f"""
     UPDATE deliveries
     SET next_attempt_at = greatest(next_attempt_at, clock_timestamp() + :seconds * interval '1 s')
-    WHERE delivered_at IS NULL AND channel = :channel
+    WHERE {_WAITS}
 """)
 _UNDELIVERED = text("""
     SELECT count(DISTINCT notice_id), coalesce(bool_or(attempts > 0), false)

@@ -33,8 +33,8 @@ _WAITING = text("""
     UNION ALL SELECT notice_id, kind, false FROM notices WHERE state = 'new' AND live = :live
     ORDER BY 1
 """)
-# A person who judged a claim after its message was made knows of the claim. In the other cases
-# the announcement is taken back too, so that the claim is announced if it is news again.
+# A notice is dropped if a person has judged its claim since, as they know of the claim already.
+# If it is dropped for another reason, the claim counts as unannounced, and can be news again.
 _WITHDRAW = text(f"""
     WITH stale AS (
         SELECT notice_id, n.kind, n.thread_id, a.claim_id,

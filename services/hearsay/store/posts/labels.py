@@ -10,7 +10,7 @@ from hearsay_shared.errors import HearsayError
 from hearsay_shared.labels import Label
 from hearsay_shared.posts import storable
 
-# A data set updates only its own labels. A release without veracity erases none.
+# A data set updates only its own labels. A version of it with no veracity erases none.
 _SAVE = text("""
     INSERT INTO labels SELECT * FROM json_populate_recordset(NULL::labels, :rows) ORDER BY thread_id
     ON CONFLICT (thread_id) DO UPDATE SET is_rumor = excluded.is_rumor, veracity = excluded.veracity

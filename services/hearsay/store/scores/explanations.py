@@ -74,8 +74,7 @@ def load_explanation(connection: Connection, thread_id: str, at_alert: bool = Fa
     score = _score(row, model, posts[thread_id])
     # A reply that was deleted stays in the latest score until the thread is scored again.
     score = replace(score, posts=[each for each in score.posts if each.post_id in posts])
-    facts = row[-7:]  # The columns of _FACTS.
-    return Explanation(thread_id, model, score, posts, *facts)
+    return Explanation(thread_id, model, score, posts, *row[-7:])  # The columns of _FACTS.
 
 
 def load_excerpt(

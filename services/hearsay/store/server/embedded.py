@@ -164,7 +164,7 @@ class EmbeddedServer:
         return HearsayError(f"cannot start the embedded database: {faults[-1]} (see {self._log})")
 
     def _clear_stale_pid_file(self) -> None:
-        """Remove a dead server's pid file. Postgres takes any process with that id for a server."""
+        """Remove a dead server's pid file, or Postgres mistakes a process with that id for it."""
         try:
             process = psutil.Process(int(self._pid_file.read_text().partition("\n")[0]))
             stale = process.status() == psutil.STATUS_ZOMBIE or process.name() != "postgres"

@@ -1,4 +1,4 @@
-"""The geometry of a thread's page. Lengths are percentages."""
+"""The bars, the chart and the reply tree of a thread's page. Lengths are percentages."""
 
 import math
 from collections import defaultdict

@@ -1,4 +1,4 @@
-// Every page works without this. It keeps a queue current, takes erased posts off an open page, and shades the source's words.
+// Every page works without this script. It keeps a queue current, takes erased posts off an open page, and shades the source's words.
 const REFRESH_MS = 4000;
 const byId = (id, page = document) => page.getElementById(id);
 
