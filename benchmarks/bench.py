@@ -16,12 +16,12 @@ from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
+from joblib import cpu_count
 
 from baseline import baseline_rate
 from harness import HEARSAY, Replayed, empty_home, read_posts, replay, stack, write_plain
 from hearsay_shared.errors import HearsayError
 from hearsay_shared.posts import Post
-from hearsay_shared.resources.cores import usable_cores
 from latency import latencies
 
 PARTS = ("embedded", "kafka", "latency", "sources", "commands")
@@ -99,7 +99,7 @@ def main() -> None:
         for name, value in one_run(arguments.path, posts, arguments.only):
             print(f"Run {run}, {name}: {_number(value)}", file=sys.stderr, flush=True)
             found[name].append(value)
-    print(f"{len(posts):,} posts on {usable_cores()} cores: the median, and each run")
+    print(f"{len(posts):,} posts on {cpu_count()} cores: the median, and each run")
     for name, values in found.items():
         runs = "  ".join(map(_number, values))
         print(f"{name:<72} {_number(statistics.median(values)):>8}   ({runs})")

@@ -92,9 +92,9 @@ class AccountRecord(Struct, frozen=True, kw_only=True, tag="account"):
 ChangeRecord = PostRecord | RepostRecord | DeletionRecord | AccountRecord
 
 
-def record_of(change: Change, origin: Origin, bulk: bool = False) -> ChangeRecord:
+def record_of(change: Change, origin: Origin) -> ChangeRecord:
     if isinstance(change, Post):
-        return PostRecord(post=change, origin=origin, bulk=bulk)
+        return PostRecord(post=change, origin=origin)
     if isinstance(change, Repost):
         return RepostRecord(repost=change)
     if isinstance(change, AccountStatus):

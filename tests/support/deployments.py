@@ -5,9 +5,10 @@ import time
 import uuid
 from contextlib import ExitStack, contextmanager
 
+from msgspec.structs import replace
 from sqlalchemy import text
 
-from hearsay.records import Origin, record_of
+from hearsay.records import Origin, PostRecord, record_of
 from hearsay.runners.factory import open_runner
 from hearsay.settings import Settings
 from hearsay.stages.names import Stage
@@ -31,7 +32,8 @@ def connect(url):
 
 
 def messages(changes, bulk=True, **origin):
-    return [record_of(each, Origin("test", "event", **origin), bulk) for each in changes]
+    records = [record_of(each, Origin("test", "event", **origin)) for each in changes]
+    return [replace(each, bulk=bulk) if isinstance(each, PostRecord) else each for each in records]
 
 
 def eventually(check, meanwhile=lambda: None):

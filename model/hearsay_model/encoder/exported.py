@@ -11,13 +11,13 @@ from pathlib import Path
 import msgspec
 import numpy as np
 import platformdirs
+from joblib import cpu_count
 from more_itertools import chunked, map_reduce
 from tokenizers import Tokenizer
 
 from hearsay_model.encoder.readings import Readings, Vectors
 from hearsay_model.encoder.weights import EncoderWeights
 from hearsay_shared.errors import HearsayError, first_line
-from hearsay_shared.resources.cores import usable_cores
 
 # ONNX Runtime would otherwise send telemetry from the moment that it is imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -67,7 +67,7 @@ class ExportedModel:
                 return Readings.of_vectors(outputs[0])
             return Readings.of_tokens([texts[index] for index in batch], chosen, outputs)
 
-        with ThreadPoolExecutor(usable_cores()) as threads:
+        with ThreadPoolExecutor(cpu_count()) as threads:
             parts = list(threads.map(run, batches))
         return Readings.join(parts).take(np.argsort(np.concatenate(batches)))
 

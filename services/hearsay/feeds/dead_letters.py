@@ -79,7 +79,7 @@ def _reread(
         else _parse_payload(letter, dates)
     )
     arrivals = [each for each in records if isinstance(each, PostRecord)]
-    known, _ = find_clashes(connection, arrivals)
+    known = {clash for clash, is_new in find_clashes(connection, arrivals).items() if not is_new}
     if any((each.thread_id, each.origin.name) in known for each in arrivals):
         raise BadRecordError(CLASH)
     posts = {each.post.id: each.post for each in arrivals}

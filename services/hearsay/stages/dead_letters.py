@@ -8,9 +8,13 @@ from typing import Generic, TypeVar
 from msgspec.structs import replace
 
 from hearsay.records import FeaturesRecord, PostRecord, R, Record, WindowRecord, encode
-from hearsay.runtime.outages import until_it_works
 from hearsay.stages.names import Stage
-from hearsay.store.database import Connection, Database, DatabaseDownError, is_misconfiguration
+from hearsay.store.database import (
+    Connection,
+    Database,
+    is_misconfiguration,
+    outlasting_outages,
+)
 from hearsay.store.dead_letters import save_dead_letters
 from hearsay.store.scores.due import give_up
 from hearsay_shared.errors import DeadLetter, HearsayError, first_line
@@ -27,7 +31,7 @@ class Splitter(Generic[R, Out]):
     """A guard around idempotent `work`. It halves a batch that fails twice, down to one record.
 
     That record becomes a dead letter, unless Postgres is merely down. A stage that scores gives
-    its `model_version`, so that nobody waits for the score of a window that was set aside.
+    its `model_version`, for `set_aside`.
     """
 
     def __init__(
@@ -48,14 +52,15 @@ class Splitter(Generic[R, Out]):
                 raise failed[0][1]
         for record, error in failed:
             kind = type(getattr(error, "orig", error)).__name__
-            self._database.run(self._set_aside, record, f"{kind}: {first_line(error)}")
+            reason = f"{kind}: {first_line(error)}"
+            self._database.run(set_aside, record, reason, self._model_version)
             log.warning("A record keeps failing with %s; see `hearsay dead-letters`", kind)
         return results
 
     def _run(self, batch: Sequence[R], failed: list[tuple[R, Exception]]) -> list[Out]:
         attempt = partial(self._work, batch)
         if len(batch) == 1:
-            attempt = partial(until_it_works("Postgres", DatabaseDownError), attempt)
+            attempt = partial(outlasting_outages, attempt)
         for _ in range(2):
             try:
                 return attempt()
@@ -70,10 +75,12 @@ class Splitter(Generic[R, Out]):
         middle = len(batch) // 2
         return self._run(batch[:middle], failed) + self._run(batch[middle:], failed)
 
-    def _set_aside(self, connection: Connection, record: R, reason: str) -> None:
-        save_dead_letters(connection, [dead_letter(record, reason)])
-        if isinstance(record, WindowRecord | FeaturesRecord):
-            give_up(connection, record.revision, self._model_version)
+
+def set_aside(connection: Connection, record: Record, reason: str, model_version: str) -> None:
+    """Make the record a dead letter. Nobody waits for the score of a window that is set aside."""
+    save_dead_letters(connection, [dead_letter(record, reason)])
+    if isinstance(record, WindowRecord | FeaturesRecord):
+        give_up(connection, record.revision, model_version)
 
 
 def dead_letter(record: Record, reason: str) -> DeadLetter:

@@ -21,12 +21,12 @@ from hearsay.store.posts import accounts, clashes, links
 from hearsay.store.posts.posts import (
     PostKey,
     insert_posts,
+    insert_reposts,
     key_of,
     load_posts_with_origins,
     replace_posts,
     take_posts,
 )
-from hearsay.store.posts.reposts import insert_reposts
 from hearsay.store.posts.threads import lock_threads, open_threads
 from hearsay.store.scores.alerts import queue_alert_changes
 from hearsay_shared import changes
@@ -55,6 +55,7 @@ class PostWriter:
         unkeyed = any(each.post.loose or each.post.edit_ids for each in arrivals)
         links.lock_links(connection, alone=bool(unkeyed or self._deletions or statuses))
 
+        # An account that is active again brings its hidden posts back.
         gone = deletions.forgotten_among(connection, (each.author_id for each in statuses))
         active = accounts.save_statuses(
             connection, [s for s in statuses if s.author_id not in gone]
@@ -67,6 +68,7 @@ class PostWriter:
         """The posts of accounts that are active again."""
         arrivals = back + arrivals
 
+        # Find the thread of each post that names only an edit's id or a parent.
         posts = [each.post for each in arrivals]
         loose = {key for post in posts if post.loose for key in (post.id, post.thread_id)}
         aliases = aliases_of(posts)
@@ -81,6 +83,7 @@ class PostWriter:
         placement = Placement(posts, homes, self._aliases)
         self._arrivals = [_placed(each, placement) for each in arrivals]
 
+        # Replies that waited for one of these posts move to its thread.
         awaited = [post.id for post in posts if not post.is_source] + list(self._new_aliases)
         roots = {key: placement.root(key) for key in links.waiting_threads(connection, awaited)}
         self._merges = {key: root for key, root in roots.items() if root and root != key}
@@ -97,6 +100,7 @@ class PostWriter:
         ]
         reposted = {each.original_id for each in reposts} | set(self._new_aliases.values())
 
+        # Every thread is locked before any is changed.
         opening = [each for each in self._arrivals if each.post.id not in deleted or self._merges]
         origins = self._origins(opening)
         losing = links.threads_holding(connection, deleted)
@@ -123,10 +127,10 @@ class PostWriter:
     def _origins(self, records: Sequence[PostRecord]) -> dict[str, Origin]:
         """Pick the first of each thread's origins that allows the most, unless its id clashes."""
         notifying = [each for each in records if each.origin.live or each.origin.may_notify]
-        known, new = find_clashes(self._connection, records if notifying else [])
+        clashing = find_clashes(self._connection, records if notifying else [])
         origins: dict[str, Origin] = {}
-        for each in sorted(records, key=lambda m: (not m.origin.live, not m.origin.may_notify)):
-            if (clash := (each.thread_id, each.origin.name)) not in known and clash not in new:
+        for each in sorted(records, key=lambda r: (not r.origin.live, not r.origin.may_notify)):
+            if (each.thread_id, each.origin.name) not in clashing:
                 origins.setdefault(each.thread_id, each.origin)
         return {each.thread_id: Origin(each.origin.name) for each in records} | origins
 
@@ -152,12 +156,13 @@ class PostWriter:
 
     def _without_clashes(self, arrivals: list[PostRecord]) -> list[PostRecord]:
         """Refuse the posts of an origin that means another thread by the same id."""
-        known, new = find_clashes(self._connection, arrivals)
+        clashing = find_clashes(self._connection, arrivals)
+        new = (clash for clash, is_new in clashing.items() if is_new)
         mixed_in = [key for clash in new for key in clashes.save_clash(self._connection, clash)]
         self._refused += [dead_letter(each, CLASH) for each in self._take(mixed_in, erased=True)]
         own = []
         for each in arrivals:
-            if (clash := (each.thread_id, each.origin.name)) in known or clash in new:
+            if (each.thread_id, each.origin.name) in clashing:
                 self._refused.append(dead_letter(each, CLASH))
             else:
                 own.append(each)
@@ -217,15 +222,15 @@ class PostWriter:
 
 def find_clashes(
     connection: Connection, records: Sequence[PostRecord]
-) -> tuple[set[clashes.Clash], set[clashes.Clash]]:
-    """Return the known and the new clashes of these posts' threads.
+) -> dict[clashes.Clash, bool]:
+    """Return the clashes of these posts' threads, and say for each whether it is new.
 
     Origins can share a thread, as a file and a live feed do. Two different sources with one id
     show that they don't, and then the thread belongs to the origin whose source came first.
     """
     own = [each for each in records if not changes.is_platform_id(each.thread_id)]
     if not own:
-        return set(), set()
+        return {}
     known, new = clashes.load_clashes(connection, {each.thread_id for each in own}), set()
     sources = [each for each in own if each.post.is_source]
     stored = (
@@ -236,7 +241,7 @@ def find_clashes(
         first, origin = firsts.setdefault(each.thread_id, (each.post, each.origin.name))
         if origin != each.origin.name and changes.clashes(each.post, first):
             new.add((each.thread_id, each.origin.name))
-    return known, new - known
+    return dict.fromkeys(new, True) | dict.fromkeys(known, False)
 
 
 def _placed(record: PostRecord, placement: Placement) -> PostRecord:

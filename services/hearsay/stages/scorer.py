@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from hearsay.records import FeaturesRecord
 from hearsay.runtime import metrics
-from hearsay.stages.dead_letters import dead_letter
+from hearsay.stages.dead_letters import dead_letter, set_aside
 from hearsay.stages.names import Stage
 from hearsay.store.database import Connection, Database
 from hearsay.store.dead_letters import save_dead_letters
@@ -42,17 +42,17 @@ class Scorer:
         ours = [each for each in records if each.model_version == self._model.version]
         if skipped := len(records) - len(ours):
             log.warning("Skipped %d windows whose features were made for another model", skipped)
-        accepted, windows, refused = [], [], []
+        accepted, windows = [], []
         with metrics.working(Stage.SCORER) as sample:
             for record in ours:
                 try:
                     windows.append(record.unpack(self._columns))
                     accepted.append(record)
                 except BadRecordError as error:
-                    refused.append(dead_letter(record, str(error)))
+                    self._database.run(set_aside, record, str(error), self._model.version)
             found = self._predictor.predict_flat(windows)
-            if refused := refused + self._database.once(self.store, accepted, found):
-                self._database.run(save_dead_letters, refused)
+            if unknown := self._database.once(self.store, accepted, found):
+                self._database.run(save_dead_letters, unknown)
             now, sample.handled = time.time(), len(accepted)
             sample.latencies = [max(now - (each.revision.sent_at or now), 0) for each in accepted]
         return found

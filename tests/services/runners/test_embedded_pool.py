@@ -40,7 +40,7 @@ def scored(database, running, records):
 
 @pytest.mark.parametrize("count", [1, 3])
 def test_any_number_of_processes_gives_each_window_its_score(database, model, monkeypatch, count):
-    monkeypatch.setattr(pool, "usable_cores", lambda: count)
+    monkeypatch.setattr(pool, "cpu_count", lambda: count)
     monkeypatch.setattr(pool, "_FIRST_THREADS", 2)
     records = Aggregator(database).process(messages(POSTS))
     windows = [each.posts for each in records]
@@ -51,7 +51,7 @@ def test_any_number_of_processes_gives_each_window_its_score(database, model, mo
 
 
 def test_a_small_run_starts_one_process(database, monkeypatch):
-    monkeypatch.setattr(pool, "usable_cores", lambda: 4)
+    monkeypatch.setattr(pool, "cpu_count", lambda: 4)
     with open_runner(Settings(device="cpu"), database) as embedded:
         embedded.send(messages(POSTS, bulk=False))
         assert len(multiprocessing.active_children()) == 1

@@ -11,7 +11,7 @@ from hearsay.runners.factory import open_runner
 from hearsay.settings import Settings
 from hearsay.stages.aggregator import Aggregator
 from hearsay.stages.scorer import Scorer
-from hearsay.store.scores.due import replaying, threads_to_rescore
+from hearsay.store.scores.due import replaying, request_scores, threads_to_rescore
 from hearsay_model.predict import Predictor
 
 
@@ -66,6 +66,14 @@ def test_bad_features_are_dead_letters_once_and_their_neighbors_go_on(database, 
     scorer.process(batch)
     assert database.rows("SELECT stage, count(*) FROM dead_letters GROUP BY 1") == [("scorer", 5)]
     assert database.rows("SELECT post_count FROM score_history") == [(1,)]
+
+
+def test_nobody_waits_for_the_score_of_features_that_were_refused(database, model, scorer, pending):
+    huge = replace(pending[2].matrices["user"], values=b"\x7f" * 3 * 28)
+    scorer.process([replace(pending[2], matrices=pending[2].matrices | {"user": huge})])
+    assert database.rows("SELECT location FROM dead_letters") == [("thread t, revision 3",)]
+    assert database.run(request_scores, {"t": 3}, model.bundle.version) == 0
+    assert database.rows("TABLE due_threads") == []
 
 
 def test_a_lost_window_is_sent_again_but_not_at_every_sweep(database):

@@ -10,6 +10,7 @@ from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, Thre
 from typing import TypeVar
 
 import msgspec
+from joblib import cpu_count
 from more_itertools import map_reduce
 
 from hearsay.records import WindowRecord
@@ -20,7 +21,6 @@ from hearsay.settings import Settings
 from hearsay_model.bundle import Bundle
 from hearsay_shared.errors import HearsayError
 from hearsay_shared.posts import Post
-from hearsay_shared.resources.cores import usable_cores
 
 _MOST_PROCESSES = 4
 """More would only wait for the one process that reads and aggregates."""
@@ -39,7 +39,8 @@ class ScoringPool:
     def __init__(self, settings: Settings, bundle: Bundle) -> None:
         """Start the first process, which loads the model in the background."""
         start_loading()
-        count = min(cores := usable_cores(), _MOST_PROCESSES)
+        # Unlike `os.cpu_count`, joblib's heeds `taskset` and a container's limit.
+        count = min(cores := cpu_count(), _MOST_PROCESSES)
         environment = {
             "HEARSAY_LEGS": os.environ.get("HEARSAY_LEGS", ""),
             "LOKY_MAX_CPU_COUNT": str(math.ceil(cores / count)),  # This sets the encoder's threads.
@@ -110,11 +111,13 @@ class _Share:
         def run() -> None:
             try:
                 samples = self._executor.submit(task, argument).result()
-            except (BrokenExecutor, EOFError, ConnectionError) as error:
+            except (BrokenExecutor, EOFError) as error:
                 raise HearsayError(
                     "a process that runs the model has ended, perhaps for lack of memory; "
                     "run the command again to score what is left"
                 ) from error
+            except OSError as error:  # A full disk is one.
+                raise HearsayError(f"cannot run the model: {error}") from error
             for stage, sample in samples.items():
                 metrics.add(stage, sample)
 

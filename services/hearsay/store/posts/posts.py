@@ -1,14 +1,15 @@
-"""The table `posts`, which holds each source and reply with its author's profile."""
+"""The tables `posts`, with each source and reply and its author's profile, and `reposts`."""
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import asdict, astuple, replace
 from sqlalchemy import Connection, text
 
 from hearsay.records import Origin, PostRecord
 from hearsay.store.database import as_json
+from hearsay_shared.changes import Repost
 from hearsay_shared.posts import Author, Post
 from hearsay_shared.threads import CHARACTERS_READ
 
@@ -25,6 +26,11 @@ _INSERT = text("""
     INSERT INTO posts SELECT * FROM json_populate_recordset(NULL::posts, :rows)
     ON CONFLICT DO NOTHING
     RETURNING thread_id, post_id
+""")
+_INSERT_REPOSTS = text("""
+    INSERT INTO reposts SELECT repost_id, original_id, author_id, posted_at
+    FROM json_populate_recordset(NULL::reposts, :rows)
+    ORDER BY repost_id ON CONFLICT DO NOTHING RETURNING original_id
 """)
 _REPLACE = text(f"""
     UPDATE posts p SET ({COLUMNS}) = (SELECT {COLUMNS} FROM (SELECT new.*) AS copy)
@@ -55,6 +61,12 @@ def insert_posts(connection: Connection, posts: Iterable[tuple[Post, str]]) -> s
     """Store pairs of a post and its origin's name. Return the keys of the posts that are new."""
     rows = [_row(post) | {"origin": origin} for post, origin in posts]
     return set(keys_in(connection.execute(_INSERT, {"rows": as_json(rows)})))
+
+
+def insert_reposts(connection: Connection, reposts: Sequence[Repost]) -> list[str]:
+    """Store reposts, and return the ids of the originals whose reach has grown."""
+    rows = [asdict(r) | {"repost_id": r.id, "posted_at": utc(r.posted_at)} for r in reposts]
+    return list(connection.scalars(_INSERT_REPOSTS, {"rows": as_json(rows)})) if rows else []
 
 
 def replace_posts(connection: Connection, posts: Iterable[Post]) -> None:
