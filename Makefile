@@ -41,7 +41,7 @@ lint: install
 	$(BIN)/hadolint deploy/Dockerfile
 
 format: install
-	$(BIN)/ruff check --fix
+	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 
 stack: install

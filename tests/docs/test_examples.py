@@ -13,7 +13,9 @@ from hearsay.stages import notifier
 from hearsay.store.operations.reader_role import PUBLIC
 from hearsay_shared.datasets.reader import read_dataset
 from invented import QUICK, write
-from live import watcher
+from live import OTHERS, RUMOR, stored, watcher
+from loopback.receiver import Receiver
+from loopback.server import Answer
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -76,9 +78,16 @@ def test_the_example_feed_reaches_the_example_channel(database, receiver, monkey
         exec(code, names)
     chat = names["ChatChannel"](SecretStr(receiver.url))
     monkeypatch.setattr(notifier, "open_channels", lambda _: [chat])
-    with watcher(database, lambda _: names["ClockFeed"](["harbor"])) as until:
-        [message, *_] = until(receiver.messages)
-    assert re.fullmatch(r"Likely rumor \(\d+%\)\nUnconfirmed reports .*", message["text"])
+    rows = [{"id": 1, "text": RUMOR}, {"id": 2, "text": OTHERS[0]}, {"id": "3" * 999}]
+    with Receiver() as board:
+        board.scripted["/posts"].extend([Answer(503), Answer(body={"posts": rows})])
+        with watcher(
+            database, lambda _: names["BoardFeed"](board.url, database, ["harbor"])
+        ) as until:
+            [message] = until(receiver.messages)
+    assert stored(database) == {"board-1"}
+    assert database.rows("SELECT origin FROM dead_letters") == [("board",)]
+    assert re.fullmatch(rf"Likely rumor \(\d+%\)\n{RUMOR}", message["text"])
 
 
 def test_the_plain_file_is_read(tmp_path):

@@ -37,7 +37,7 @@ def _placeholder(parameter: TyperArgument | TyperOption, _context: Any) -> str:
     """Return what the help shows for a value that has no `metavar` of its own."""
     value = parameter.type_descriptor
     if value.choices:
-        return "|".join(map(str, value.choices))
+        return " | ".join(map(str, value.choices))
     if isinstance(parameter, TyperArgument) or parameter.is_flag:
         return ""
     return "N" if value.annotation in (int, float) else "TEXT"

@@ -34,7 +34,7 @@ class Background:
         thread.start()
 
     def repeat(self, step: Callable[[], object], seconds: float) -> None:
-        """Run `step` until stopped, pausing whenever it finds nothing to do."""
+        """Run `step` until stopped. Pause after each call, unless it returned a true value."""
 
         def loop() -> None:
             while not self.stopped.is_set():

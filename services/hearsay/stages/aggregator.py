@@ -102,7 +102,7 @@ def _rebuild(connection: Connection, writer: PostWriter) -> list[WindowRecord]:
         if thread.source:
             ids = thread.window_ids
             changed = ids != before[thread_id] or not writer.rewritten[thread_id].isdisjoint(ids)
-            # A source that was hidden goes on above the revisions that were refused then.
+            # If a source was hidden at revision 5, scores up to 5 are refused. So it returns at 6.
             thread.revision = max(revisions[thread_id]) + changed
             if changed:
                 windows.append(_window(thread_id, thread))

@@ -26,6 +26,6 @@ class AlertScope(Enum):
     ALL = "all"
 
     @property
-    def live(self) -> list[bool]:
+    def live_values(self) -> list[bool]:
         """The values of `live` that this scope's threads and notices can have."""
         return {AlertScope.LIVE: [True], AlertScope.ALL: [False, True]}.get(self, [False])

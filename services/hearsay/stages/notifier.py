@@ -45,7 +45,9 @@ class Notifier:
 
     def count_undelivered(self) -> tuple[int, bool]:
         """Return how many released messages wait, and whether an attempt at any has failed."""
-        return self._database.run(deliveries.count_undelivered, self._names, self._scope.live)
+        return self._database.run(
+            deliveries.count_undelivered, self._names, self._scope.live_values
+        )
 
     def drop_removed_channels(self) -> None:
         if count := self._database.run(deliveries.give_up_others, self._names):
@@ -53,9 +55,9 @@ class Notifier:
 
     def _release(self, connection: Connection, closing: bool) -> None:
         lock_claims(connection)
-        if True in self._scope.live:
+        if True in self._scope.live_values:
             report_silences(connection, self._settings.silence_seconds)
-        for live in self._scope.live:
+        for live in self._scope.live_values:
             room = max(self._settings.hourly_budget - notices.spent_this_hour(connection, live), 0)
             most_held = None if closing else room * DIGEST_SIZE
             waiting = notices.load_waiting(connection, live, most_held)
@@ -68,7 +70,7 @@ class Notifier:
             notices.hold(connection, held)
 
     def _deliver(self, connection: Connection, channel: Channel) -> bool:
-        notice_id = deliveries.take_delivery(connection, channel.name, self._scope.live)
+        notice_id = deliveries.take_delivery(connection, channel.name, self._scope.live_values)
         if notice_id is None:
             return False
         if channel.name in self._gone:
@@ -100,5 +102,5 @@ class Notifier:
         log.warning("%s", detail)
         self._gone[channel.name] = cause
         deliveries.give_up(connection, channel.name, cause)
-        notice = Notice(NoticeKind.STATUS, self._scope.live[-1], detail=detail)
+        notice = Notice(NoticeKind.STATUS, self._scope.live_values[-1], detail=detail)
         notices.add_notice(connection, notice)

@@ -30,7 +30,7 @@ class Tracker:
     def _track(self, connection: Connection) -> set[str]:
         tracking.lock_claims(connection)
         notifying = self._scope is not AlertScope.QUIET
-        changes = tracking.load_changes(connection, self._scope.live, notifying, BATCH_SIZE)
+        changes = tracking.load_changes(connection, self._scope.live_values, notifying, BATCH_SIZE)
         if not (changed := set(changes.values())):
             return changed
         with metrics.working(Stage.ALERTER) as sample:
