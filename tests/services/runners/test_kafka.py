@@ -5,18 +5,24 @@ import os
 import shlex
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 import psutil
 import pytest
+from faust.exceptions import NotReady
+from faust.transport.drivers import aiokafka as faust_driver
 from kafka import KafkaConsumer, KafkaProducer
 
 import invented
 from deployments import deploy, eventually, messages
 from hearsay.records import encode
+from hearsay.runners.kafka.faust_app import run_aggregator
 from hearsay.runners.kafka.publisher import Publisher
 from hearsay.runners.kafka.topics import Topics, open_admin
+from hearsay.stages.aggregator import Aggregator
 from hearsay.stages.names import PIPELINE, Stage
 from hearsay.store.operations.workers import Worker, record_heartbeat
 from hearsay_shared.posts import posting_order
@@ -45,6 +51,23 @@ def test_both_clients_put_a_thread_on_the_same_partition(system):
     by_stage = [partitions_by_key(Topics.of(system.settings), stage) for stage in PIPELINE]
     assert by_stage[0] == by_stage[1] == by_stage[2]
     assert len(set(by_stage[0].values())) == 6
+
+
+def test_a_sweep_that_meets_the_stopped_producer_does_not_crash_a_stop(
+    database, kafka_address, monkeypatch
+):
+    topics, stop = Topics([kafka_address], "stopping."), threading.Event()
+
+    async def stopped(*_):
+        stop.set()
+        raise NotReady("Producer service not yet started")
+
+    monkeypatch.setattr(faust_driver.Producer, "send", stopped)
+    Aggregator(database).process(messages([invented.post("due")]))
+    with open_admin(topics), ThreadPoolExecutor() as thread:
+        thread.submit(run_aggregator, topics, database, stop).result()
+    assert stop.is_set()
+    assert database.rows("SELECT thread_id FROM due_threads") == [("due",)]
 
 
 def test_bad_records_on_every_topic_are_dead_letters_and_the_rest_go_on(system):

@@ -42,7 +42,7 @@ def main() -> None:
         outcome = run(open_rig, faults, names, folder, seed)
         slowest = max(outcome.resumed_after)
         print(
-            f"seed {seed}: {len(outcome.resumed_after)} faults, {outcome.messages:,} messages, "
+            f"seed {seed}: {len(outcome.resumed_after)} faults, {outcome.messages:,} records, "
             f"scores within {outcome.score_gap:.0e}, scoring again within {slowest:.1f} s",
             *outcome.problems,
             sep="\n  ",

@@ -57,8 +57,8 @@ class KafkaRig(Rig):
         self._kafka.close()
 
     def deliver(self, batch: Sequence[Change], origin: Origin = ORIGIN) -> list[ChangeRecord]:
-        self._publisher.publish(messages := [record_of(each, origin) for each in batch])
-        return messages
+        self._publisher.publish(records := [record_of(each, origin) for each in batch])
+        return records
 
     def send_bad_records(self) -> None:
         with closing(KafkaProducer(**self.topics.connection)) as producer:
@@ -75,14 +75,14 @@ class KafkaRig(Rig):
     def produce(self, producer: KafkaProducer) -> list[ChangeRecord]:
         """Send new threads as another program would, to every partition."""
         posts = [self.new_post("An invented post " * 20) for _ in range(2 * PARTITIONS)]
-        messages, topic = (
+        records, topic = (
             [record_of(each, ORIGIN) for each in posts],
             self.topics.read_by(PIPELINE[0]),
         )
-        sends = [producer.send(topic, encode(each), each.thread_id.encode()) for each in messages]
+        sends = [producer.send(topic, encode(each), each.thread_id.encode()) for each in records]
         for each in sends:
             each.get()
-        return messages
+        return records
 
 
 def freeze(stage: Stage, rig: KafkaRig) -> None:
@@ -127,9 +127,9 @@ def use_transactions(rig: KafkaRig) -> None:
         own.init_transactions()
         for keep in (False, True, False):
             own.begin_transaction()
-            messages = rig.produce(own)
+            records = rig.produce(own)
             (own.commit_transaction if keep else own.abort_transaction)()
-            rig.sent.extend(messages if keep else ())
+            rig.sent.extend(records if keep else ())
         rig.wait_for(lambda: not rig.is_behind(), "the lag to reach 0")
 
 
@@ -155,8 +155,8 @@ def add_partitions(rig: KafkaRig) -> None:
     rig.admin.create_partitions({name: len(each.partitions) + 2 for name, each in layouts.items()})
     time.sleep(1)
     with closing(KafkaProducer(**rig.topics.connection)) as producer:
-        rig.sent.extend(messages := rig.produce(producer))
-    rig.wait_for_scores(messages)
+        rig.sent.extend(records := rig.produce(producer))
+    rig.wait_for_scores(records)
 
 
 def reuse_ids(rig: KafkaRig) -> None:

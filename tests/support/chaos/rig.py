@@ -68,7 +68,7 @@ class Rig(ABC):
 
     @abstractmethod
     def deliver(self, batch: Sequence[Change]) -> list[ChangeRecord]:
-        """Put changes into the system, and return the messages that they amount to."""
+        """Put changes into the system, and return the records that they amount to."""
 
     @abstractmethod
     def send_bad_records(self) -> None:
@@ -113,8 +113,8 @@ class Rig(ABC):
 
     def send(self, batch: Sequence[Change]) -> list[ChangeRecord]:
         with self.sending:
-            self.sent += (messages := self.deliver(batch))
-        return messages
+            self.sent += (records := self.deliver(batch))
+        return records
 
     @contextmanager
     def streaming(self) -> Iterator[None]:
@@ -133,8 +133,8 @@ class Rig(ABC):
         )
         return time.monotonic() - started
 
-    def wait_for_scores(self, messages: Sequence[ChangeRecord]) -> None:
-        ids = {each.thread_id for each in messages if isinstance(each, PostRecord)}
+    def wait_for_scores(self, records: Sequence[ChangeRecord]) -> None:
+        ids = {each.thread_id for each in records if isinstance(each, PostRecord)}
         self.wait_for(lambda: len(self.database.run(load_outcomes, ids)) == len(ids), "scoring")
 
     def wait_for(self, check: Callable[[], object], what: str) -> None:

@@ -11,9 +11,9 @@ from hearsay.stages.aggregator import Aggregator
 _write = Aggregator.process
 
 
-def _write_later(self: Aggregator, messages: Sequence[ChangeRecord]) -> list[WindowRecord]:
+def _write_later(self: Aggregator, records: Sequence[ChangeRecord]) -> list[WindowRecord]:
     def write() -> None:
-        _write(self, messages)
+        _write(self, records)
         self.start()  # A sweep then sends the windows.
 
     threading.Timer(2, write).start()

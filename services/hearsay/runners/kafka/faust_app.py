@@ -10,7 +10,7 @@ import faust
 import faust.auth
 import mode
 from aiokafka.errors import KafkaError
-from faust.exceptions import ProducerSendError
+from faust.exceptions import NotReady, ProducerSendError
 from faust.types import EventT
 
 from hearsay.records import ChangeRecord, WindowRecord, encode
@@ -115,6 +115,8 @@ def build_app(topics: Topics, database: Database, data_folder: str) -> faust.App
                 ]
                 await asyncio.gather(*receipts)
                 return
+            except NotReady:  # A stop ends the producer just before it cancels this task.
+                await asyncio.sleep(_GATHER_SECONDS)
             except (KafkaError, ProducerSendError) as error:
                 if not getattr(error.__cause__ or error, "retriable", False):
                     raise
