@@ -134,7 +134,7 @@ def replay(path: Path, environment: Environment) -> Replayed:
             with suppress(psutil.Error):
                 # The proportional set size counts a page once, however many processes share it.
                 memory += process.memory_full_info().pss
-                if process.status() != psutil.STATUS_ZOMBIE:
+                if process.cmdline():  # A process that is ending has none.
                     used[process] = _kind(process), _cpu_seconds(process) - before.get(process, 0)
         peak = max(peak, memory)
         with suppress(psutil.TimeoutExpired):
